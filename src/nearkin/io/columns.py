@@ -1,0 +1,109 @@
+"""Give each column of text its type, or say which cell stands in the way."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.io import gaps, spellings
+from nearkin.io.options import Options
+from nearkin.io.spellings import Readings
+
+READERS = {"number": spellings.numbers, "date": spellings.dates, "truth value": spellings.truth_values}
+NOTES = {
+    ",": "decimal commas (decimal=)",
+    "dmy": "dates have the day first (date_order=)",
+    "mdy": "dates have the month first (date_order=)",
+}
+SAMPLE_CELLS = 50
+STRAY_SHARE, STRAY_SPELLINGS = 0.05, 5  # with more misfits than this, a column is text by nature
+
+
+@dataclass(frozen=True)
+class Context:
+    """What typing a column needs to know about its file."""
+
+    options: Options
+    separator: str
+    place: Callable[[str, str], str]  # a column's name and a cell's text to "line 3, column 'x'"
+    notes: list[str]
+
+
+def typed(table: pl.DataFrame, context: Context) -> pl.DataFrame:
+    """Type the String columns. One column may settle the decimal mark or the date order for another."""
+    readings = {cells.name: _readings(cells, context) for cells in table}
+    shown = {convention for each in readings.values() if len(each) == 1 for convention in each}
+    for convention, note in NOTES.items():
+        if convention in shown and convention not in (context.options.decimal, context.options.date_order):
+            context.notes.append(note)
+    return pl.DataFrame(
+        [_choose(readings[cells.name], cells, shown, context).alias(cells.name) for cells in table]
+    )
+
+
+def _readings(cells: pl.Series, context: Context) -> Readings:
+    """The readings that fit every cell."""
+    options = context.options
+    if cells.dtype == pl.Float64:
+        return {".": cells.fill_nan(None) if cells.is_nan().any() else cells}
+    if cells.dtype != pl.String or cells.name in options.text:
+        return {"": cells}
+    cells = gaps.without(cells, list(options.missing))
+    if kind := _likely_kind(cells):
+        values = gaps.without_gaps(cells)
+        if not (kind == "number" and spellings.are_codes(values)):
+            found = _allowed(READERS[kind](values), values, options)
+            best = max(found.values(), key=pl.Series.count)
+            if best.count() == values.count():
+                return {key: reading for key, reading in found.items() if reading.count() == best.count()}
+            _report_misfits(values.filter(best.is_null()).drop_nulls(), best.count(), kind, context)
+    return {"": gaps.without_text_gaps(cells, context.notes)}
+
+
+def _likely_kind(cells: pl.Series) -> str | None:
+    cells = cells.drop_nulls()
+    sample = cells.gather_every(len(cells) // SAMPLE_CELLS + 1).to_list()
+    if all(map(gaps.is_gap, sample)):
+        sample = gaps.without_gaps(cells).drop_nulls().head(SAMPLE_CELLS).to_list()
+    kinds = Counter(spellings.kind_of(cell) for cell in sample if not gaps.is_gap(cell))
+    return next((kind for kind in READERS if kinds[kind] >= max(1, kinds.total() / 2)), None)
+
+
+def _allowed(found: Readings, values: pl.Series, options: Options) -> Readings:
+    """Keep to the caller's conventions. Where none of them fits, no cell has a reading."""
+    ruled_out = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy", None: None}
+    banned = {ruled_out[options.decimal], ruled_out[options.date_order]}
+    return {key: each for key, each in found.items() if key not in banned} or {"": values.clear(len(values))}
+
+
+def _report_misfits(misfits: pl.Series, fitting: int, kind: str, context: Context) -> None:
+    name, word = misfits.name, misfits[0]
+    few = len(misfits) <= max(1, STRAY_SHARE * fitting) and misfits.n_unique() <= STRAY_SPELLINGS
+    if few and fitting > 1:
+        mend = f"correct it, or pass missing=[{word[:40]!r}] or text=[{name!r}]"
+        raise InputError(f"{context.place(name, word)}: {word[:40]!r} is not a {kind} like the rest: {mend}")
+    context.notes.append(f"{name!r} is text, as {word[:40]!r} is not a {kind}")
+
+
+def _choose(readings: Readings, cells: pl.Series, shown: set[str], context: Context) -> pl.Series:
+    first, *others = readings.values()
+    differing = cells.filter(first != others[0]) if others else cells.clear()
+    if len(differing) == 0:
+        return first
+    settled = shown & readings.keys()
+    if len(settled) == 1:
+        return readings[settled.pop()]
+    cell = differing[0]
+    if "dmy" in readings:
+        doubt = "the day or the month could be first: pass date_order='dmy' or 'mdy'"
+    elif context.separator == ";" or ("," in cell and context.separator != ","):
+        doubt = "the mark could be for decimals or for thousands: pass decimal='.' or ','"
+    else:
+        if "," in cell or context.separator != ",":
+            context.notes.append(
+                f"{cell!r} in {cells.name!r} is read as {readings['.'].filter(cells == cell)[0]} (decimal=)"
+            )
+        return readings["."]
+    raise InputError(f"{context.place(cells.name, cell)}: in {cell!r}, {doubt}")

@@ -1,0 +1,180 @@
+"""Read a text table: study a sample, let Polars parse the whole, then type what is left as text."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.io.columns import Context, typed
+from nearkin.io.dialect import ONE_COLUMN, Record, Source, source_of
+from nearkin.io.layout import Layout, distinct_names, layout_of
+from nearkin.io.options import Options
+from nearkin.io.spellings import is_value
+from nearkin.io.text import plain_text
+
+SAMPLE_ROWS, FEWEST_ROWS, SAMPLE_CELLS = 200, 40, 10_000
+INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
+MAYBE_THOUSANDS = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})")
+
+
+def read_delimited(data: bytes, options: Options, notes: list[str]) -> pl.DataFrame:
+    source, layout = _study(plain_text(data, options.encoding, notes), options, notes)
+    table = _without_blanks(_cells(source, layout, options))
+    positions = _columns(table, layout)
+    table = pl.DataFrame({name: table.to_series(position) for name, position in positions.items()})
+    for name in options.text:
+        if name not in positions:
+            raise InputError(f"there is no column {name!r}: text= takes names such as {table.columns[0]!r}")
+
+    def place(name: str, cell: str) -> str:
+        rows = (row for row in source.records() if row.line >= layout.body[0].line)
+        line = next((line for line, cells in rows if cell in cells[positions[name] :][:1]), "?")
+        return f"line {line}, column {name!r}"
+
+    table = typed(table, Context(options, source.separator, place, notes))
+    if options.skip_lines is None and _ends_in_total(table):
+        notes.append("the last row, a total, is left out (skip_lines=)")
+        return table.head(-1)
+    return table
+
+
+def _study(data: bytes, options: Options, notes: list[str]) -> tuple[Source, Layout]:
+    if options.skip_lines:  # blanked, not cut, so that line numbers hold
+        *above, rest = (data + b"\n").split(b"\n", min(options.skip_lines, len(data) + 1))
+        data = b"\n" * len(above) + rest
+    if not data or data.isspace():
+        raise InputError(
+            "there are no rows: " + ("lower skip_lines" if options.skip_lines else "save it again")
+        )
+    found: list[str] = []
+    source = source_of(data, options, found)
+    sample = _sample(source)
+    layout = layout_of(sample, options, found)
+    if options.separator is None and _is_one_column(source, layout):
+        return _study(data, replace(options, separator=""), notes)
+    if not layout.body:
+        raise InputError("there is a header but no rows: add the data, or pass header=False")
+    if source.separator == ONE_COLUMN and any(re.search("[,;|\t ]", row.cells[0]) for row in sample):
+        found.append("one column (separator=)")
+    elif source.separator in " |" and options.separator is None:
+        found.append(f"split at {source.separator!r} (separator=)")
+    notes += found
+    return source, layout
+
+
+def _sample(source: Source) -> list[Record]:
+    records = source.records()
+    sample = list(islice(records, FEWEST_ROWS))
+    if not sample:
+        raise InputError("every cell is empty: save it again with its data")
+    rows = min(SAMPLE_ROWS, SAMPLE_CELLS // len(sample[-1].cells))
+    return sample + list(islice(records, max(0, rows - FEWEST_ROWS)))
+
+
+def _is_one_column(source: Source, layout: Layout) -> bool:
+    """Whether the separator is really part of the cells: spaces in phrases, or commas in numbers."""
+    rows = [row.cells for row in layout.body]
+    if source.separator == " ":
+        valued = (sum(map(is_value, cells)) for cells in zip_longest(*rows, fillvalue=""))
+        return layout.width == 1 or not any(count > len(rows) / 2 for count in valued)
+    return source.separator == "," and layout.width == 1 and all(is_value(",".join(row)) for row in rows)
+
+
+def _cells(source: Source, layout: Layout, options: Options) -> pl.DataFrame:
+    """Parse the body. Columns of plain numbers skip the detour through text, if the whole file agrees."""
+    width = max(layout.width, *(len(row.cells) for row in layout.body))
+    as_text: list[pl.DataType] = [pl.String()] * width
+    table = None
+    if not (options.text or options.missing or options.decimal == ","):
+        with suppress(pl.exceptions.PolarsError):
+            table = _parse(source, layout, _plain_types(source, layout, width))
+    if table is None:
+        with suppress(pl.exceptions.PolarsError):
+            table = _parse(source, layout, as_text)
+    if table is None or any(cells.count() for cells in table.get_columns()[layout.width :]):
+        _check_widths(source, layout)
+        table = _parse(source, layout, as_text, truncate=True)  # what overhangs is empty
+    elif source.separator == " " and table.to_series(layout.width - 1).count() < table.to_series().count():
+        _check_widths(source, layout)
+    return table
+
+
+def _plain_types(source: Source, layout: Layout, width: int) -> list[pl.DataType]:
+    columns = zip_longest([""] * width, *(row.cells for row in layout.body), fillvalue="")
+    types = [_plain_type([cell for cell in cells if cell]) for cells in columns]
+    if pl.Int64 in types:
+        # Polars reads 007 as 7, and a column's first leading zero may lie beyond the sample.
+        zeros = [f"{before}0{digit}" for before in (source.separator, *'\n "') for digit in range(10)]
+        if source.whole.str.contains("|".join(map(pl.escape_regex, zeros))).item():
+            return [pl.String() if dtype == pl.Int64 else dtype for dtype in types]
+    return types
+
+
+def _plain_type(cells: list[str]) -> pl.DataType:
+    if cells and all(map(INTEGER.fullmatch, cells)):
+        return pl.Int64()
+    if all(map(DECIMAL.fullmatch, cells)) and not all(map(MAYBE_THOUSANDS.fullmatch, cells)):
+        return pl.Float64()
+    return pl.String()
+
+
+def _parse(source: Source, layout: Layout, types: list[pl.DataType], truncate: bool = False) -> pl.DataFrame:
+    table = pl.read_csv(
+        source.data,
+        has_header=False,
+        separator=source.separator,
+        quote_char=source.quote or None,
+        skip_lines=layout.body[0].line - 1,
+        schema={str(position): dtype for position, dtype in enumerate(types)},
+        missing_columns="insert",
+        extra_columns="ignore" if truncate else "raise",
+        truncate_ragged_lines=truncate,
+    )
+    trimmed = pl.col(pl.String).str.strip_chars()
+    return table.with_columns(pl.when(trimmed != "").then(trimmed))
+
+
+def _check_widths(source: Source, layout: Layout) -> None:
+    """Refuse long rows, and short ones where runs of spaces hide which cell is missing."""
+    rule = f"the header on line {layout.header.line} has" if layout.header else "other rows have"
+    for line, cells in source.records():
+        short = source.separator == " " and len(cells) < layout.width
+        if line >= layout.body[0].line and (short or any(cells[layout.width :])):
+            mend = "write NA for a gap" if short else f"quote cells that hold {source.separator!r}"
+            raise InputError(
+                f"line {line} has {len(cells)} cells, but {rule} {layout.width}: "
+                f"{mend}, or pass separator= or skip_lines="
+            )
+
+
+def _without_blanks(table: pl.DataFrame) -> pl.DataFrame:
+    if all(cells.has_nulls() for cells in table):
+        return table.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return table
+
+
+def _ends_in_total(table: pl.DataFrame) -> bool:
+    """Whether the last row is labelled as a total, and holds one."""
+    label = table.to_series()[-1]
+    if len(table) < 3 or not (isinstance(label, str) and TOTAL.fullmatch(label)):
+        return False
+    numbers = (cells for cells in table if cells.dtype.is_numeric() and cells[-1])
+    return any(math.isclose(cells[:-1].sum(), cells[-1], rel_tol=1e-4) for cells in numbers)
+
+
+def _columns(table: pl.DataFrame, layout: Layout) -> dict[str, int]:
+    """The name and position of each column but those with neither a name nor a value."""
+    filled = {position for position, cells in enumerate(table) if cells.count()}
+    if layout.header:
+        names = {
+            i: " ".join(name.split()) for i, name in enumerate(layout.header.cells) if name or i in filled
+        }
+    else:  # only the margins go, so that a column of gaps does not rename those after it
+        names = dict.fromkeys(range(min(filled), max(filled) + 1), "")
+    return dict(zip(distinct_names(list(names.values())), names, strict=True))
