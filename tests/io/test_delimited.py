@@ -60,3 +60,13 @@ def test_a_total_is_left_out_only_if_it_adds_up(columns):
     assert columns(text.format(3))["n"] == [1, 2]
     assert columns(text.format(4))["n"] == [1, 2, 4]
     assert columns(text.format(3), skip_lines=0)["n"] == [1, 2, 3]
+
+
+def test_names_are_never_patterns(columns):
+    assert columns("^a$,*,b\nx,y,1\n") == {"^a$_": ["x"], "*_": ["y"], "b": [1]}
+
+
+def test_a_likely_footnote_is_pointed_out(load, caplog):
+    caplog.set_level("INFO", "nearkin")
+    load("a,b,c\nx,1,2\ny,3,4\nSource: a survey\n")
+    assert "footnote" in caplog.text

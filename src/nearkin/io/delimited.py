@@ -41,6 +41,8 @@ def read_delimited(data: bytes, options: Options, notes: list[str]) -> pl.DataFr
     if options.skip_lines is None and _ends_in_total(table):
         notes.append("the last row, a total, is left out (skip_lines=)")
         return table.head(-1)
+    if table.width > 2 and all(cells[-1] is None for cells in table.get_columns()[1:]):
+        notes.append("the last row has one cell at most: remove it if it is a footnote or was cut")
     return table
 
 
@@ -172,9 +174,12 @@ def _columns(table: pl.DataFrame, layout: Layout) -> dict[str, int]:
     """The name and position of each column but those with neither a name nor a value."""
     filled = {position for position, cells in enumerate(table) if cells.count()}
     if layout.header:
-        names = {
-            i: " ".join(name.split()) for i, name in enumerate(layout.header.cells) if name or i in filled
-        }
+        names = {i: _tidy(name) for i, name in enumerate(layout.header.cells) if name or i in filled}
     else:  # only the margins go, so that a column of gaps does not rename those after it
         names = dict.fromkeys(range(min(filled), max(filled) + 1), "")
     return dict(zip(distinct_names(list(names.values())), names, strict=True))
+
+
+def _tidy(name: str) -> str:
+    name = " ".join(name.split())
+    return f"{name}_" if re.fullmatch(r"\^.*\$|\*", name) else name  # Polars takes these for patterns
