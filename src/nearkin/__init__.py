@@ -1,1 +1,50 @@
-"""Learning by likeness."""
+"""Learning by likeness: fast, exact nearest neighbours and k-NN, from a raw file.
+
+Each name is imported when it is first used, so `import nearkin` loads no other library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nearkin.data import threads as threads
+    from nearkin.errors import InputError as InputError
+    from nearkin.evaluation.evaluate import Evaluation as Evaluation
+    from nearkin.evaluation.evaluate import evaluate as evaluate
+    from nearkin.io import read as read
+    from nearkin.learn.knn import KNN as KNN
+    from nearkin.learn.knn import KNNModel as KNNModel
+    from nearkin.search.index import Index as Index
+    from nearkin.search.index import build_index as build_index
+    from nearkin.search.pairwise import pairwise as pairwise
+    from nearkin.search.results import Matches as Matches
+    from nearkin.search.results import Neighbours as Neighbours
+    from nearkin.store.file import load as load
+    from nearkin.store.file import save as save
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "data": ("threads",),
+    "errors": ("InputError",),
+    "evaluation.evaluate": ("Evaluation", "evaluate"),
+    "io": ("read",),
+    "learn.knn": ("KNN", "KNNModel"),
+    "search.index": ("Index", "build_index"),
+    "search.pairwise": ("pairwise",),
+    "search.results": ("Matches", "Neighbours"),
+    "store.file": ("load", "save"),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"nearkin.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

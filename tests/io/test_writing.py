@@ -9,9 +9,7 @@ from nearkin.io import csv_text, read, write_table
 
 @pytest.mark.parametrize("name", ["t.csv", "t.TSV", "t.parquet"])
 def test_a_table_comes_back_as_written(tmp_path, name):
-    table = pl.DataFrame(
-        {"n": [-1, None], "x": [0.1, -2e-30], "t": ['a,\t"b"\nc', "é"], "d": [date(2024, 1, 2), None]}
-    )
+    table = pl.DataFrame({"n": [-1, None], "x": [0.1, -2e-30], "t": ['a,\t"b"\nc', "é"], "d": [date(2024, 1, 2), None]})
     write_table(table, tmp_path / name)
     assert read(tmp_path / name).equals(table)
 

@@ -38,9 +38,7 @@ def typed(table: pl.DataFrame, context: Context) -> pl.DataFrame:
     for convention, note in NOTES.items():
         if convention in shown and convention not in (context.options.decimal, context.options.date_order):
             context.notes.append(note)
-    return pl.DataFrame(
-        [_choose(readings[cells.name], cells, shown, context).alias(cells.name) for cells in table]
-    )
+    return pl.DataFrame([_choose(readings[cells.name], cells, shown, context).alias(cells.name) for cells in table])
 
 
 def _readings(cells: pl.Series, context: Context) -> Readings:

@@ -51,9 +51,7 @@ def _study(data: bytes, options: Options, notes: list[str]) -> tuple[Source, Lay
         *above, rest = (data + b"\n").split(b"\n", min(options.skip_lines, len(data) + 1))
         data = b"\n" * len(above) + rest
     if not data or data.isspace():
-        raise InputError(
-            "there are no rows: " + ("lower skip_lines" if options.skip_lines else "save it again")
-        )
+        raise InputError("there are no rows: " + ("lower skip_lines" if options.skip_lines else "save it again"))
     found: list[str] = []
     source = source_of(data, options, found)
     sample = _sample(source)

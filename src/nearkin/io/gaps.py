@@ -28,19 +28,12 @@ def without_text_gaps(cells: pl.Series, notes: list[str]) -> pl.Series:
     found = cells.filter(cells.is_in(TEXT_GAPS)).unique().sort()
     gaps = [word for word in found if not _fits_in(word, cells)]
     if "NA" in found:
-        notes.append(
-            f"NA in {cells.name!r} is " + ("a gap (text=)" if "NA" in gaps else "a value (missing=)")
-        )
+        notes.append(f"NA in {cells.name!r} is " + ("a gap (text=)" if "NA" in gaps else "a value (missing=)"))
     return without(cells, gaps)
 
 
 def _fits_in(word: str, cells: pl.Series) -> bool:
     if word == "NA":  # among codes such as FR or EU, it is Namibia or North America
         others = cells.filter(~cells.is_in([*TEXT_GAPS, "NO", "OK"])).unique()
-        return (
-            others.str.contains("^[A-Z]{2}$").any()
-            and others.str.contains("^[A-Z]{2,5}$").sum() > len(others) / 2
-        )
-    return (
-        word in ("nan", "null") and len(cells) > 100 and cells.n_unique() > 0.99 * len(cells)
-    )  # a word list
+        return others.str.contains("^[A-Z]{2}$").any() and others.str.contains("^[A-Z]{2,5}$").sum() > len(others) / 2
+    return word in ("nan", "null") and len(cells) > 100 and cells.n_unique() > 0.99 * len(cells)  # a word list

@@ -90,9 +90,7 @@ def read_parquet(path: Path) -> pl.DataFrame:
         try:
             table = pl.read_parquet(file)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise InputError(
-                "this is cut short, damaged or not Parquet: save or download it again"
-            ) from error
+            raise InputError("this is cut short, damaged or not Parquet: save or download it again") from error
     if table.is_empty():
         raise InputError("the table has no rows: save it again with its data")
     return table

@@ -56,6 +56,4 @@ def _utf8(data: bytes, encoding: str) -> bytes:
         raise InputError(f"encoding={encoding!r} is not known: name one such as 'cp1250'") from error
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"line {line} is not {encoding} text: save it as UTF-8, or pass encoding="
-        ) from error
+        raise InputError(f"line {line} is not {encoding} text: save it as UTF-8, or pass encoding=") from error

@@ -42,9 +42,7 @@ def _inert(table: pl.DataFrame) -> pl.DataFrame:
         if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
             raise InputError(f"column {name!r} holds {dtype}, which CSV cannot: write a .parquet file")
     names = distinct_names(_as_text(pl.Series(table.columns, dtype=pl.String)).to_list())
-    columns = (
-        _as_text(cells) if cells.dtype in (pl.String, pl.Categorical, pl.Enum) else cells for cells in table
-    )
+    columns = (_as_text(cells) if cells.dtype in (pl.String, pl.Categorical, pl.Enum) else cells for cells in table)
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 

@@ -1,0 +1,1 @@
+"""nearkin beside its peers, in one run. `make bench` runs every row; see docs/speed.md."""

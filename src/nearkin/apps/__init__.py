@@ -1,0 +1,1 @@
+"""The shell around the core: terminals, clocks and sockets live here."""

@@ -1,0 +1,50 @@
+"""The command line. Results go to standard output; progress, notes and errors to standard error."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from nearkin import __version__
+from nearkin.apps.cli import learning, searching
+from nearkin.apps.cli.terminal import note, reporting
+from nearkin.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (learning.evaluate, learning.fit, learning.predict, searching.index, searching.search):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _top(context: typer.Context, version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    """Learn by likeness: find similar rows, and predict from them."""
+    if version or context.invoked_subcommand is None:
+        print(f"nearkin {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status: 2 for a mistake in what it was given."""
+    try:
+        with reporting():
+            status = app(list(arguments), prog_name="nearkin", standalone_mode=False)
+            sys.stdout.flush()
+    except InputError as error:
+        note(f"nearkin: {error}")
+    except typer.TyperException as error:
+        note(f"nearkin: {error.format_message()} See --help.")
+    except MemoryError:
+        note("nearkin: There is not enough memory for this; use fewer rows, or a smaller k.")
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return 1
+    else:
+        return status or 0
+    return 2
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

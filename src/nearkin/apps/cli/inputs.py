@@ -1,0 +1,101 @@
+"""The options that commands share, and the files and columns that they name."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import nearkin as nk
+from nearkin.apps.cli.terminal import note
+from nearkin.errors import InputError, one_of
+
+DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A table (CSV, TSV, Parquet) or a .npy file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Metric = Annotated[str | None, typer.Option(help="euclidean (the default), cosine or inner_product.")]
+Scale = Annotated[bool | None, typer.Option(help="Put number columns on one scale. By default tables are; arrays not.")]
+Columns = Annotated[list[str] | None, typer.Option("--columns", metavar="COLS", help="Compare rows by these only.")]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Columns to leave out, separated by commas.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this .csv, .tsv or .parquet file.")]
+SaveAs = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Reading = Annotated[
+    list[str] | None,
+    typer.Option("--read", metavar="KEY=VALUE", help="Replace a guess about a file: header=false, decimal=, ..."),
+]
+
+_READ_KEYS = (
+    "separator",
+    "header",
+    "skip_lines",
+    "encoding",
+    "quote",
+    "decimal",
+    "date_order",
+    "missing",
+    "text",
+)
+
+
+def read(path: Path, settings: Sequence[str] | None) -> Any:
+    keywords: dict[str, Any] = {}
+    for key, _, value in (setting.partition("=") for setting in settings or ()):
+        if one_of("--read", key, _READ_KEYS) in ("missing", "text"):
+            keywords.setdefault(key, []).append(value)
+        elif key == "header":
+            keywords[key] = one_of("header", value.lower(), ("true", "false")) == "true"
+        elif key == "skip_lines" and not value.isdecimal():
+            raise InputError(f"skip_lines is {value!r}; give a number of lines.")
+        else:
+            keywords[key] = int(value) if key == "skip_lines" else value.replace("\\t", "\t")
+    try:
+        return nk.read(path, **keywords)
+    except InputError as error:
+        names_a_key = any(f"{key}=" in str(error) for key in _READ_KEYS)
+        raise InputError(f"{error} (as --read KEY=VALUE)" if names_a_key else str(error)) from None
+
+
+@contextmanager
+def about(*paths: Path | None) -> Iterator[None]:
+    """Put the files' names on an error in what was read from them."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{' and '.join(str(path) for path in paths if path)}: {error}") from None
+
+
+def column(data: Any, wanted: str) -> str:
+    """A column by its name, else by `first`, `last` or its position from 1."""
+    from nearkin.features.tables import column_named, find_column
+
+    names = column_names(data)
+    place = {"first": "1", "last": str(len(names))}.get(wanted.lower(), wanted)
+    if find_column(names, wanted) is None and place.isdecimal() and 1 <= int(place) <= len(names):
+        return names[int(place) - 1]
+    return column_named(names, wanted)
+
+
+def columns(data: Any, options: Sequence[str] | None) -> list[str]:
+    """The columns named by an option that may be repeated, or hold several with commas between."""
+    names = column_names(data) if options else []
+    return [
+        column(data, one) for option in options or () for one in ([option] if option in names else option.split(","))
+    ]
+
+
+def column_names(data: Any) -> list[str]:
+    from nearkin.features.tables import is_table, numbered_names
+    from nearkin.features.vectors import as_matrix
+
+    return list(data.columns) if is_table(data) else numbered_names(as_matrix(data).shape[1])
+
+
+def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also an input, and would be lost; choose another name for -o.")
+
+
+def note_left_out(left_out: Sequence[tuple[str, str]]) -> None:
+    if left_out:
+        more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""
+        note(f"Columns left out: {', '.join(f'{name} ({why})' for name, why in left_out[:10])}{more}.")

@@ -1,0 +1,48 @@
+"""The in-memory engine, which is also how nearkin uses threads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Generic, TypeVar
+
+from nearkin.data.pool import run
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Slices of `size` rows that cover `count` rows. No rows make one empty slice.
+
+    >>> spans(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
+
+
+def _unchanged(block: Any) -> Any:
+    return block
+
+
+@dataclass(frozen=True)
+class InMemory(Generic[Block]):
+    """Blocks held in this process. Summaries merge from left to right, whatever the number of threads."""
+
+    sources: Sequence[Any]
+    label: str | None = None  # what to call the work on a progress bar
+    make_block: Callable[[Any], Block] = _unchanged
+
+    @staticmethod
+    def split(rows: Any, size: int, label: str | None = None) -> "InMemory[Any]":
+        """An array or a table, in blocks of `size` rows."""
+        return InMemory(spans(len(rows), size), label, rows.__getitem__)
+
+    def map(self, function: Callable[[Block], Result]) -> "InMemory[Result]":
+        return InMemory(self.sources, self.label, lambda source: function(self.make_block(source)))
+
+    def fold(self, summarise: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return reduce(merge, self.map(summarise).collect())
+
+    def collect(self) -> list[Block]:
+        return run(self.make_block, self.sources, self.label)

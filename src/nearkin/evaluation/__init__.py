@@ -1,0 +1,1 @@
+"""Splits and scores. Learners are known here by their protocol only."""

@@ -1,0 +1,174 @@
+"""Score a learner on rows that it has not seen. Everything that it learns or tunes is redone for each fold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, is_dataclass, replace
+from functools import partial, reduce
+from typing import Any, Protocol
+
+import numpy as np
+
+from nearkin.data.progress import task
+from nearkin.errors import InputError
+from nearkin.evaluation import splits
+from nearkin.evaluation.scores import Confusion, Residuals
+from nearkin.features.tables import listed
+from nearkin.features.targets import Labelled, labelled, respelled
+from nearkin.search.results import Array, Positions
+
+MOST_REFITS = 300  # in more rows than this, no one row sways the encoder or the tuning
+MOST_CLASSES = 5_000  # the confusion counts grow with its square
+
+
+class Model(Protocol):
+    def predict(self, data: Any) -> Array: ...
+
+
+class Learner(Protocol):
+    def fit(self, data: Any, target: Any) -> Model: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    score: float  # of all the tested rows together
+    score_name: str
+    spread: float  # over folds, the standard deviation of their scores; otherwise the score's standard error
+    baseline: float  # the score for always answering with the training rows' commonest label, or their mean
+    method: str
+    rows: Positions  # the rows that were tested, counted from 0, in order
+    predictions: Array  # one for each of those
+    classes: Array | None
+    confusion: Array | None  # [true, predicted], in the order of `classes`
+    settings: tuple[dict[str, Any], ...]  # what each fold's model was given or chose
+    left_out: tuple[tuple[str, str], ...]  # each column that some fold did not use, and why
+
+    def __repr__(self) -> str:
+        return f"{self.score_name} {self.score:.4f} ± {self.spread:.4f} ({self.method}; baseline {self.baseline:.4f})"
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    rows: Positions
+    predicted: Array
+    do_nothing: Array
+    settings: dict[str, Any]
+    left_out: tuple[tuple[str, str], ...]
+
+    @staticmethod
+    def of(model: Model, rows: Positions, predicted: Array, do_nothing: Array) -> "_Trial":
+        left_out = getattr(getattr(model, "encoder", None), "left_out", ())
+        return _Trial(rows, np.asarray(predicted), do_nothing, getattr(model, "settings", {}), left_out)
+
+
+def evaluate(
+    learner: Learner,
+    data: Any,
+    target: Any,
+    folds: int | str | None = None,
+    seed: int = 0,
+    *,
+    holdout: float | None = None,
+    test: Any = None,
+    test_target: Any = None,
+) -> Evaluation:
+    """Score by `folds` (5 by default, or "loo" to leave one out), on a `holdout` share, or on `test` rows.
+
+    If the target is an array, the test rows' is `test_target`.
+    """
+    if sum(way is not None for way in (folds, holdout, test)) > 1:
+        raise InputError("Give only one of folds, holdout and test.")
+    if isinstance(learner, type) or not hasattr(learner, "fit"):
+        raise InputError("The first argument must be a learner, such as nk.KNN(), and not a class or a model.")
+    tested = train = labelled(data, target, getattr(learner, "task", None))
+    if is_dataclass(learner) and hasattr(learner, "task"):
+        learner = replace(learner, task=train.task)  # a fold alone could suggest another
+    rows = len(train.answers)
+    classes = np.unique(train.answers) if train.task == "classify" else None
+    if classes is not None and len(classes) > MOST_CLASSES:
+        raise InputError(f"The target has {len(classes):,} labels, over {MOST_CLASSES:,}; is it the right column?")
+    if test is None and rows < 2:
+        raise InputError("One row cannot be split into training and test rows; give more.")
+
+    if test is not None:
+        tested, method = _test_set(train, target, test, test_target), "test set"
+        model = learner.fit(train.rows, train.answers)
+        guess = _do_nothing(train.answers, train.task, len(tested.answers))
+        trials = [_Trial.of(model, np.arange(len(guess)), model.predict(tested.rows), guess)]
+        classes = None if classes is None else np.union1d(classes, tested.answers)
+    elif holdout is not None:
+        trials, method = (
+            list(_trials(learner, train, splits.hold_out(train, holdout, seed))),
+            f"{holdout:.0%} holdout",
+        )
+    elif folds in ("loo", rows):
+        trials, method = [_leave_one_out(learner, train)], "leave-one-out"
+    else:
+        parts = splits.k_fold(train, min(5, rows) if folds is None else folds, seed)  # type: ignore[arg-type]
+        trials, method = list(_trials(learner, train, parts)), f"{len(parts)} folds"
+    return _summary(trials, tested, classes, method)
+
+
+def _trials(learner: Learner, data: Labelled, parts: list[Positions]) -> Iterator[_Trial]:
+    with task("Evaluating", len(parts)) as advance:
+        for part in parts:
+            rest = np.delete(np.arange(len(data.answers)), part)
+            try:
+                model = learner.fit(data.rows[rest], data.answers[rest])
+                predicted = model.predict(data.rows[part])
+            except InputError:
+                learner.fit(data.rows, data.answers)  # a fault in the data is better named by its row in the whole
+                raise
+            yield _Trial.of(model, part, predicted, _do_nothing(data.answers[rest], data.task, len(part)))
+            advance()
+
+
+def _leave_one_out(learner: Learner, data: Labelled) -> _Trial:
+    rows = np.arange(len(data.answers))
+    guess = _do_nothing(data.answers, data.task, len(rows))  # without the row, an even split would always miss
+    if len(rows) > MOST_REFITS and hasattr(learner, "leave_one_out"):
+        model, predicted = learner.leave_one_out(data.rows, data.answers)
+        return _Trial.of(model, rows, predicted, guess)
+    trials = list(_trials(learner, data, list(rows[:, None])))
+    return replace(trials[0], rows=rows, predicted=np.concatenate([one.predicted for one in trials]), do_nothing=guess)
+
+
+def _test_set(train: Labelled, target: Any, test: Any, test_target: Any) -> Labelled:
+    if test_target is None and not isinstance(target, str):
+        raise InputError("The test rows need their answers; pass them as test_target.")
+    tested = labelled(test, target if test_target is None else test_target, train.task)
+    if train.task == "regress":
+        return tested
+    classes = np.unique(train.answers)
+    answers = respelled(tested.answers, classes) if isinstance(target, str) else tested.answers
+    if (answers.dtype.kind == "U") != (classes.dtype.kind == "U") or not np.isin(answers, classes).any():
+        raise InputError(
+            f"No test label matches a training label: the test rows have {listed(np.unique(answers).tolist(), 4)}, "
+            f"and training has {listed(classes.tolist(), 4)}; spell them alike."
+        )
+    return replace(tested, answers=answers)
+
+
+def _do_nothing(answers: Array, task_name: str, count: int) -> Array:
+    if task_name == "regress":
+        return np.full(count, answers.mean())
+    labels, counts = np.unique(answers, return_counts=True)
+    return np.full(count, labels[counts.argmax()])
+
+
+def _summary(trials: list[_Trial], tested: Labelled, classes: Array | None, method: str) -> Evaluation:
+    summarise: Any = Residuals.of if classes is None else partial(Confusion.of, classes)
+    parts = [summarise(tested.answers[trial.rows], trial.predicted) for trial in trials]
+    whole = reduce(type(parts[0]).merge, parts)
+    rows = np.concatenate([trial.rows for trial in trials])
+    return Evaluation(
+        score=whole.score,
+        score_name=whole.name,
+        spread=float(np.std([part.score for part in parts], ddof=1)) if len(parts) > 1 else whole.standard_error,
+        baseline=summarise(tested.answers[rows], np.concatenate([trial.do_nothing for trial in trials])).score,
+        method=method,
+        rows=tested.kept[np.sort(rows)],
+        predictions=np.concatenate([trial.predicted for trial in trials])[np.argsort(rows)],
+        classes=classes,
+        confusion=None if classes is None else whole.counts,
+        settings=tuple(trial.settings for trial in trials),
+        left_out=tuple(dict(pair for trial in trials for pair in trial.left_out).items()),
+    )

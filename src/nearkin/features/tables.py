@@ -1,0 +1,76 @@
+"""Tables of any make as Polars frames. Polars is imported only when there is a table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from nearkin.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_LIBRARIES = ("polars", "pandas", "pyarrow")
+
+
+def is_table(data: Any) -> bool:
+    """Whether the data has named columns: a frame, a dict of columns, or a list of dicts."""
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], Mapping)
+    is_foreign = any(kind.__module__.partition(".")[0] in _LIBRARIES for kind in type(data).__mro__)
+    return isinstance(data, Mapping) or (is_foreign and hasattr(type(data), "columns"))
+
+
+def as_table(data: Any) -> pl.DataFrame:
+    import polars as pl
+
+    try:
+        if isinstance(data, pl.DataFrame | pl.LazyFrame):
+            return data.collect() if isinstance(data, pl.LazyFrame) else data.clone()
+        if isinstance(data, Mapping) and not any(map(_is_column, data.values())):
+            data = [data]  # one row
+        return pl.DataFrame(data, infer_schema_length=None, strict=False, nan_to_null=True)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"The table cannot be read ({cause}); give each column one name and type.") from None
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
+
+
+def numbered_names(count: int) -> list[str]:
+    """What columns are called when they come without names."""
+    return [f"column_{number + 1}" for number in range(count)]
+
+
+def is_unnamed(names: Sequence[str]) -> bool:
+    return list(names) == numbered_names(len(names))
+
+
+def plain_spelling(text: str) -> str:
+    """What two spellings of a name share if they differ only in letter case or in spaces around them."""
+    return text.strip().lower()
+
+
+def find_column(names: Sequence[str], wanted: str) -> str | None:
+    """The column of that name or, failing that, the only one that differs from it in case alone."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if plain_spelling(name) == plain_spelling(str(wanted))]
+    return alike[0] if len(alike) == 1 else None
+
+
+def column_named(names: Sequence[str], wanted: str) -> str:
+    found = find_column(names, wanted)
+    if found is None:
+        raise InputError(f"There is no column {wanted!r}; the columns are {listed(names)}.")
+    return found
+
+
+def listed(items: Sequence[Any], most: int = 12) -> str:
+    """
+    >>> listed(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")

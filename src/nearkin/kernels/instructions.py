@@ -1,0 +1,93 @@
+"""The one primitive, "multiply bytes and add into 32-bit lanes", for each instruction set.
+
+A lane holds four unsigned bytes of one row. They are multiplied by four signed bytes of a query, and the
+products are added to the lane. Sums wrap, so only the final value has to fit.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba.core import cgutils, codegen, config
+
+from nearkin.errors import InputError
+
+Value = Any  # an llvmlite value or builder
+
+
+def vector(bits: int, count: int) -> Value:
+    return ir.VectorType(ir.IntType(bits), count)
+
+
+def call(builder: Value, name: str, returns: Value, *arguments: Value) -> Value:
+    """Call one of LLVM's intrinsics."""
+    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _vnni(builder: Value, sums: Value, rows: Value, query: Value) -> Value:
+    rows, query = (builder.bitcast(value, vector(8, 64)) for value in (rows, query))
+    return call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, rows, query)
+
+
+def _avx2(builder: Value, sums: Value, rows: Value, query: Value) -> Value:
+    # Each lane is kept as two 16-bit halves until the run ends. Widening at every step would take a
+    # second multiplication, and half the speed.
+    rows, query = (builder.bitcast(value, vector(8, 32)) for value in (rows, query))
+    pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", vector(16, 16), rows, query)
+    return builder.bitcast(builder.add(builder.bitcast(sums, pairs.type), pairs), sums.type)
+
+
+def _add_halves(builder: Value, sums: Value) -> Value:
+    halves = builder.bitcast(sums, vector(16, 16))
+    return call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, halves, ir.Constant(halves.type, 1))
+
+
+def _portable(builder: Value, sums: Value, rows: Value, query: Value) -> Value:
+    top = ir.Constant(sums.type, 24)
+    for byte in range(4):
+        raise_by = ir.Constant(sums.type, 24 - 8 * byte)
+        unsigned = builder.lshr(builder.shl(rows, raise_by), top)
+        signed = builder.ashr(builder.shl(query, raise_by), top)
+        sums = builder.add(sums, builder.mul(unsigned, signed))
+    return sums
+
+
+class InstructionSet(NamedTuple):
+    name: str
+    needs: tuple[str, ...]  # LLVM's names for the processor features
+    lanes: int  # rows in one register
+    registers: int  # registers of rows in one tile
+    queries: int  # queries in one tile
+    multiply_add: Callable[[Value, Value, Value, Value], Value]
+    add_halves: Callable[[Value, Value], Value] | None = None  # only where a lane is two 16-bit halves
+
+
+FASTEST_FIRST = (
+    InstructionSet("vnni", ("avx512f", "avx512bw", "avx512vnni"), 16, 4, 6, _vnni),
+    InstructionSet("avx2", ("avx2", "fma"), 8, 2, 6, _avx2, _add_halves),
+    InstructionSet("portable", (), 4, 4, 3, _portable),
+)
+
+
+def available() -> dict[str, InstructionSet]:
+    """The instruction sets that Numba can compile for here, fastest first."""
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    present = set(features.split(","))
+    return {one.name: one for one in FASTEST_FIRST if all(f"+{need}" in present for need in one.needs)}
+
+
+def _choose() -> InstructionSet:
+    choices = available()
+    name = os.environ.get("NEARKIN_INSTRUCTIONS") or next(iter(choices))
+    if name not in choices:
+        raise InputError(f"NEARKIN_INSTRUCTIONS is {name!r}, but this processor runs: {', '.join(choices)}.")
+    return choices[name]
+
+
+CHOSEN = _choose()
+PANEL = CHOSEN.lanes * CHOSEN.registers  # rows in one tile
+GROUP = CHOSEN.queries
+HALVED = CHOSEN.add_halves is not None
+RUN = 16 if HALVED else 1 << 20  # words (of four columns) that are summed before the lanes are emptied

@@ -1,0 +1,69 @@
+"""The decorators that compile kernels.
+
+Kernels are serial and release the GIL; `nearkin.data` runs them on threads. They allocate nothing, so
+Numba's reference counting is switched off and passing an array to a helper costs no atomic operation.
+A constant argument is written `int64(4)`: for a bare 4, Numba would compile the helper once more.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numpy.typing import NDArray
+
+from nearkin.kernels.instructions import CHOSEN
+
+Array = NDArray[Any]
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES + CHOSEN.name.encode()).hexdigest()[:10]
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and cache it on disk if any folder is writable."""
+    # Numba names the cache file after the function and checks that function's file alone. With the edition
+    # in the name, a change to a helper in another file, or another instruction set, misses as it should.
+    function.__qualname__ += f"_{_EDITION}"
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call. Arithmetic happens exactly as written."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A `helper` that is called so often that passing its arrays would cost more than its work."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def any_order(function: F) -> F:
+    """A `helper` whose sums may be added in any order. A bound that uses one must allow for every order."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("nearkin").info("Compiling the search for this processor. This happens once.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _announce()
+
+    def on_end(self, compilation: Any) -> None:
+        """Only the start is worth a word."""
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""Learners: frozen settings whose `fit` returns an immutable model."""

@@ -1,0 +1,92 @@
+"""How neighbours vote. Nothing here depends on the order of tied rows, or on what a class is called."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.search.results import Array, Positions
+
+VOTES = ("equal", "distance")
+SAME = 1e-12  # two sums this close, relatively, differ by rounding alone
+
+
+@dataclass(frozen=True, eq=False)
+class Voters:
+    """The examples near each of several queries, end to end: by query, then by distance."""
+
+    query_count: int
+    queries: Positions
+    distances: Array
+    answers: Array
+    weights: Array
+    nearer: Array  # how many rows are nearer to the query than this example
+    level: Array  # how many rows are at just its distance, its own included
+    closeness: Array  # 1 / distance, scaled so that the nearest has 1; if that is at 0, all beyond it have 0
+
+    @staticmethod
+    def of(
+        query_count: int, queries: Positions, distances: Array, answers: Array, counts: Array, weights: Array
+    ) -> "Voters":
+        opens_query = np.diff(queries, prepend=-1) != 0
+        opens_level = opens_query | (np.diff(distances, prepend=0) != 0)
+        first = np.flatnonzero(opens_query)[queries]
+        starts, levels = np.flatnonzero(opens_level), np.cumsum(opens_level) - 1
+        before = np.cumsum(counts) - counts
+        level = np.bincount(levels, counts)[levels]
+        closeness = np.divide(distances[first], distances, out=np.ones(len(distances)), where=distances > 0)
+        return Voters(
+            query_count,
+            queries,
+            distances,
+            answers,
+            weights,
+            before[starts][levels] - before[first],
+            level,
+            closeness,
+        )
+
+    def among(self, k: int) -> "Voters":
+        """Those that have a vote at this k."""
+        kept = np.flatnonzero(self.nearer < k)
+        arrays = (
+            self.queries,
+            self.distances,
+            self.answers,
+            self.weights,
+            self.nearer,
+            self.level,
+            self.closeness,
+        )
+        return Voters(self.query_count, *(array[kept] for array in arrays))
+
+    def shares(self, k: int, votes: str) -> Array:
+        """Each example's share of its query's vote. Rows tied at the k-th distance split the places left."""
+        strengths = self.weights * np.clip((k - self.nearer) / self.level, 0, 1)
+        if votes == "distance":
+            strengths *= self.closeness
+        shares: Array = strengths / np.bincount(self.queries, strengths)[self.queries]
+        return shares
+
+    def mean(self, shares: Array) -> Array:
+        return np.bincount(self.queries, shares * self.answers, self.query_count)
+
+    def by_class(self, values: Array, classes: int) -> Array:
+        """Sum a value of each example into an array of one row a query and one column a class."""
+        cells = self.queries * classes + self.answers.astype(np.int64)
+        return np.bincount(cells, values, self.query_count * classes).reshape(self.query_count, classes)
+
+    def leaders(self, shares: Array, classes: int) -> Array:
+        """Mark each query's winning class; several only in a perfect tie.
+
+        A tied vote goes to the class whose voters are nearer on average, then to the one with the nearest voter.
+        """
+        totals = self.by_class(shares, classes)
+        leading: Array = totals >= totals.max(axis=1, keepdims=True) * (1 - SAME)
+        if np.count_nonzero(leading) == self.query_count:
+            return leading
+        nearest = np.full(totals.shape, np.inf)
+        np.minimum.at(nearest, (self.queries, self.answers.astype(np.int64)), self.distances)
+        for remoteness in (self.by_class(shares * self.distances, classes), nearest):
+            least = np.where(leading, remoteness, np.inf).min(axis=1, keepdims=True)
+            leading &= remoteness <= least + np.abs(least) * SAME
+        return leading

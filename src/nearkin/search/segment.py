@@ -1,0 +1,102 @@
+"""A run of an index's rows. Indexes share segments, so growing or shrinking one copies little."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nearkin.errors import InputError
+from nearkin.search.dense import DenseRows
+from nearkin.search.ids import finder
+from nearkin.search.results import Array, Mask, Positions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """A segment's ids: those `given` or, at no cost in memory, `count` whole numbers from `first`."""
+
+    count: int
+    first: int = 0
+    given: Array | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"count": self.count, "first": self.first, "given": self.given}
+
+    def at(self, positions: Positions) -> Array:
+        return positions + self.first if self.given is None else self.given[positions]
+
+    def find(self, wanted: Array) -> Positions:
+        """Where each id is, or -1."""
+        if self.given is not None:
+            return self._finder(wanted)
+        return np.where((wanted >= self.first) & (wanted < self.first + self.count), wanted - self.first, -1)
+
+    @cached_property
+    def _finder(self) -> Callable[[Array], Positions]:
+        return finder(self.at(np.arange(self.count)))
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    rows: DenseRows
+    ids: Ids
+    table: pl.DataFrame | None = None  # the rows before they were encoded, for filters
+    alive: Mask | None = None  # None if no row has been removed
+
+    def __post_init__(self) -> None:
+        parts = (self.rows.vectors, self.ids.given, self.table, self.alive)
+        if any(part is not None and len(part) != self.ids.count for part in parts):
+            raise InputError(f"There are {self.ids.count:,} ids for {len(self.rows.vectors):,} rows; give one each.")
+
+    def __len__(self) -> int:
+        """The number of rows that have not been removed."""
+        return self.ids.count if self.alive is None else int(np.count_nonzero(self.alive))
+
+    def living(self) -> Positions:
+        return np.arange(self.ids.count) if self.alive is None else np.flatnonzero(self.alive)
+
+    def find(self, wanted: Array) -> Positions:
+        positions = self.ids.find(wanted)
+        return positions if self.alive is None else np.where(self.alive[positions], positions, -1)
+
+    def narrowed(self, passes: Mask) -> Mask:
+        """From a mask over the living rows, one over all of them."""
+        if self.alive is None:
+            return passes
+        allowed = self.alive.copy()
+        allowed[self.alive] = passes
+        return allowed
+
+    def without(self, positions: Positions) -> Segment:
+        """Removed rows stay as tombstones until they are half of the segment."""
+        if not len(positions):
+            return self
+        alive = np.ones(self.ids.count, bool) if self.alive is None else self.alive.copy()
+        alive[positions] = False
+        marked = replace(self, alive=alive)
+        return marked if 2 * len(marked) > self.ids.count else Segment.join([marked])
+
+    @staticmethod
+    def join(segments: Sequence[Segment]) -> Segment:
+        """One segment of all the living rows, in order."""
+        kept = [slice(None) if segment.alive is None else segment.alive for segment in segments]
+        vectors = np.concatenate([segment.rows.vectors[rows] for segment, rows in zip(segments, kept, strict=True)])
+        vectors.flags.writeable = False
+        given = np.concatenate([segment.ids.at(segment.living()) for segment in segments])
+        is_run = given.dtype != object and len(given) and (np.diff(given) == 1).all()
+        ids = Ids(len(given), first=int(given[0])) if is_run else Ids(len(given), given=given)
+        tables = [segment.table[segment.living()] for segment in segments if segment.table is not None]
+        return Segment(DenseRows(vectors, segments[0].rows.metric), ids, stacked(tables) if tables else None)
+
+
+def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.concat(tables, how="diagonal_relaxed")

@@ -1,0 +1,43 @@
+"""Find identical rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.data import InMemory
+from nearkin.features.vectors import BLOCK_CELLS, Matrix, normalised, precision
+from nearkin.search.results import Positions
+
+
+def fingerprints(rows: Matrix, positions: Positions) -> NDArray[np.uint64]:
+    """A hash of each of the rows at `positions`."""
+    kind = precision(rows)
+    factors = np.random.PCG64(0).random_raw(rows.shape[1] * kind().itemsize // 4) | np.uint64(1)
+
+    def hashes(block: Positions) -> NDArray[np.uint64]:
+        sums: NDArray[np.uint64] = np.einsum("ij,j->i", normalised(rows[block], kind).view(np.uint32), factors)
+        return sums
+
+    return np.concatenate(InMemory.split(positions, BLOCK_CELLS // rows.shape[1]).map(hashes).collect())
+
+
+def repeats_previous(rows: Matrix, order: Positions, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """Whether each row of `order` equals the one before it. `keys` are their fingerprints, in that order."""
+    suspects = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+
+    def compare(block: Positions) -> NDArray[np.bool_]:
+        return np.asarray((rows[order[block]] == rows[order[block - 1]]).all(axis=1))
+
+    repeats = np.zeros(len(order), bool)
+    blocks = InMemory.split(suspects, BLOCK_CELLS // rows.shape[1])
+    repeats[suspects] = np.concatenate(blocks.map(compare).collect())
+    return repeats
+
+
+def chain_twins(rows: Matrix, suspects: Positions) -> tuple[Positions, Positions]:
+    """Among the rows at `suspects`, each one that has a later twin, and the next such twin."""
+    suspects = np.sort(suspects)
+    keys = fingerprints(rows, suspects)
+    by_key = np.argsort(keys, kind="stable")
+    order = suspects[by_key]
+    later = np.flatnonzero(repeats_previous(rows, order, keys[by_key]))
+    return order[later - 1], order[later]
