@@ -9,22 +9,25 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64
 
-from nearkin.kernels.distances import COSINE, EUCLIDEAN, Four, Rows, measure
+from nearkin.kernels.distances import COSINE, EUCLIDEAN, Rows, measure
 from nearkin.kernels.jit import Array, helper, inlined
+from nearkin.kernels.lanes import WIDTH, lane
 
 CANDIDATE = np.dtype([("lower", np.float64), ("upper", np.float64), ("position", np.int64)])
 MATCH = np.dtype([("query", np.int64), ("position", np.int64), ("distance", np.float64)])
-PROGRESS = np.dtype([("limit", np.float64), ("waiting", np.int64), ("is_zero", np.bool_)], align=True)
+PROGRESS = np.dtype([("limit", np.float64), ("waiting", np.int64)])
 NOBODY = np.iinfo(np.int64).max
 
 
 class Collector(NamedTuple):
     """What a batch of queries has found so far. With k = 0 it collects all rows within `radii` instead."""
 
-    queries: Array  # float64 (queries, columns), loaded
+    queries: Array  # float64 (queries, padded columns), loaded
+    are_zero: Array  # bool (queries,)
     allowed: Array  # bool (rows,), read-only; empty if all are
     progress: Array  # PROGRESS (queries,)
     waiting: Array  # CANDIDATE (queries, room): passed the filter, not verified yet
+    due: Array  # int32 (room,): scratch space for the rows about to be verified
     uppers: Array  # float64 (queries, at least k): a max-heap of the least upper bounds
     distances: Array  # float64 (queries, k): with `positions`, a max-heap of the best verified rows
     positions: Array  # int64 (queries, k)
@@ -114,7 +117,7 @@ def _accept(found: Collector, next_twin: Array, query: int, position: int, dista
 
 
 @helper
-def verify(found: Collector, rows: Rows, next_twin: Array, query: int, keep: int, four: Four) -> None:
+def verify(found: Collector, rows: Rows, next_twin: Array, query: int, keep: int, points: Array) -> None:
     """Shorten a query's waiting list to at most `keep` rows, without losing one that could be in the answer.
 
     First go the rows that the limit has overtaken. Then the favourites, those with the least upper bounds,
@@ -125,22 +128,20 @@ def verify(found: Collector, rows: Rows, next_twin: Array, query: int, keep: int
         favourite = -np.inf if stage == 0 else np.inf
         if stage == 1 and found.uppers.shape[1]:
             favourite = found.uppers[query, 0]
-        kept, count = 0, int64(0)
+        kept = due = 0
         for number in range(progress.waiting):
             candidate = waiting[number]
             is_live, is_due = candidate.lower <= progress.limit, candidate.upper <= favourite
-            four.positions[count] = candidate.position
-            count += is_live & is_due
+            found.due[due] = candidate.position
             waiting[kept] = candidate
-            kept += is_live & (not is_due)
-            if count == 4 or (count > 0 and number == progress.waiting - 1):
-                measure(rows, count, found.queries[query], progress.is_zero, four)
-                for lane in range(count):
-                    _accept(found, next_twin, query, four.positions[lane], four.distances[lane])
-                if found.distances.shape[1]:
-                    progress.limit = min(progress.limit, key_of(found.distances[query, 0], rows.metric))
-                found.counts[1] += count
-                count = int64(0)
+            due, kept = due + (is_live & is_due), kept + (is_live & (not is_due))
+        for first in range(0, due, WIDTH):
+            distances = measure(rows, found.due[:due], first, found.queries[query], found.are_zero[query], points)
+            for row in range(min(WIDTH, due - first)):
+                _accept(found, next_twin, query, int64(found.due[first + row]), lane(distances, row))
+        if found.distances.shape[1]:
+            progress.limit = min(progress.limit, key_of(found.distances[query, 0], rows.metric))
+        found.counts[1] += due
         progress.waiting = kept
         if kept <= keep:
             return

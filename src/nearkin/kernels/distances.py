@@ -1,24 +1,14 @@
-"""The defined distances, compiled. `nearkin.search.metrics` is their definition, and these give its bits.
-
-A sum is added from the first column to the last, so it cannot be vectorised. Four rows are therefore taken
-at a time, and their additions overlap.
-"""
+"""The defined distances, for eight rows at once. `nearkin.search.metrics` is the definition; these give its bits."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import int64
 
-from nearkin.kernels.jit import Array, helper, kernel
+from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel, read_only
+from nearkin.kernels.lanes import WIDTH, Lanes, eight_from, every, if_less, lane, padded, prefetch, read, root, transpose_into, write
 
 EUCLIDEAN, COSINE, INNER_PRODUCT = range(3)
-
-
-def read_only(array: Array) -> Array:
-    """Numba compiles anew for a read-only array, so every array that might be one is passed as one."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 class Rows(NamedTuple):
@@ -37,100 +27,92 @@ class Rows(NamedTuple):
 _NO_SINGLES, _NO_DOUBLES = (np.frombuffer(b"", kind).reshape(0, 0) for kind in (np.float32, np.float64))
 
 
-class Four(NamedTuple):
-    """Scratch space for four rows."""
-
-    positions: Array  # int64 (4,)
-    points: Array  # float64 (4, columns)
-    lengths: Array  # float64 (4,), under cosine only
-    distances: Array  # float64 (4,)
-
-    @staticmethod
-    def for_width(columns: int) -> "Four":
-        return Four(np.zeros(4, np.int64), np.zeros((4, columns)), np.zeros(4), np.zeros(4))
+def room_for_points(columns: int) -> Array:
+    """Scratch space for eight rows, one in each lane. The padding stays 0."""
+    return aligned((padded(columns), WIDTH), np.float64)
 
 
-@helper
-def load(rows: Rows, count: int, four: Four) -> None:
-    """Fill `four.points` with the rows at the first `count` positions, as unit vectors under cosine."""
-    points = four.points
-    columns = points.shape[1]
-    for lane in range(count):
-        position = four.positions[lane]
-        if len(rows.single):
-            for column in range(columns):
-                points[lane, column] = rows.single[position, column]
-        else:
-            for column in range(columns):
-                points[lane, column] = rows.double[position, column]
-    if rows.metric != COSINE:
-        return
-    first = second = third = fourth = 0.0
-    for column in range(columns):
-        first += points[0, column] * points[0, column]
-        second += points[1, column] * points[1, column]
-        third += points[2, column] * points[2, column]
-        fourth += points[3, column] * points[3, column]
-    squares = (first, second, third, fourth)
-    for lane in range(count):
-        length = four.lengths[lane] = np.sqrt(squares[lane])
-        divisor = length if length > 0 else np.inf
+@inlined
+def _transpose(matrix: Array, queue: Array, first: int, points: Array) -> None:
+    columns = matrix.shape[1]
+    positions, coming = eight_from(queue, first), eight_from(queue, first + (4 if columns < 128 else 1) * WIDTH)
+    if columns < WIDTH:
         for column in range(columns):
-            points[lane, column] /= divisor
+            for row in range(WIDTH):
+                points[column, row] = matrix[positions[row], column]
+    else:
+        for start in range(0, columns, WIDTH):
+            transpose_into(points, matrix, positions, min(start, columns - WIDTH))
+            if start * matrix.itemsize % 64 == 0:
+                prefetch(matrix, coming, start)
+    prefetch(matrix, coming, columns - 1)
 
 
 @helper
-def measure(rows: Rows, count: int, query: Array, is_zero: bool, four: Four) -> None:
-    """Fill `four.distances` with the distances from a loaded query to the rows at the first `count` positions."""
-    load(rows, count, four)
-    terms = four.points
-    for lane in range(count):
-        if rows.metric == INNER_PRODUCT:
-            for column in range(len(query)):
-                terms[lane, column] *= query[column]
-        else:
-            for column in range(len(query)):
-                gap = query[column] - terms[lane, column]
-                terms[lane, column] = gap * gap
-    first = second = third = fourth = 0.0
+def load(rows: Rows, queue: Array, first: int, points: Array) -> Lanes:
+    """Fill the lanes with the rows at `queue[first : first + 8]`, and start fetching those that come later.
+
+    The queue is int32, and its last row fills any spare lanes. Under cosine the rows are made unit vectors,
+    and their lengths are returned.
+    """
+    if len(rows.single):
+        _transpose(rows.single, queue, first, points)
+    else:
+        _transpose(rows.double, queue, first, points)
+    squares = every(0.0)
+    if rows.metric == COSINE:
+        for column in range(len(points)):
+            squares += read(points, column) * read(points, column)
+        divisors = if_less(0.0, squares, root(squares), np.inf)
+        for column in range(len(points)):
+            write(points, column, read(points, column) / divisors)
+    return root(squares)
+
+
+@helper
+def measure(rows: Rows, queue: Array, first: int, query: Array, is_zero: bool, points: Array) -> Lanes:
+    """The distances from a loaded query to the rows at `queue[first : first + 8]`."""
+    lengths = load(rows, queue, first, points)
+    total = every(0.0)
+    if rows.metric == INNER_PRODUCT:
+        for column in range(len(query)):
+            total += read(points, column) * query[column]
+        return every(0.0) - total
     for column in range(len(query)):
-        first += terms[0, column]
-        second += terms[1, column]
-        third += terms[2, column]
-        fourth += terms[3, column]
-    totals = (first, second, third, fourth)
-    for lane in range(count):
-        if rows.metric == EUCLIDEAN:
-            four.distances[lane] = np.sqrt(totals[lane])
-        elif rows.metric == COSINE:
-            four.distances[lane] = 1.0 if is_zero or four.lengths[lane] == 0 else totals[lane] / 2
-        else:
-            four.distances[lane] = 0.0 - totals[lane]
+        gap = read(points, column) - query[column]
+        total += gap * gap
+    if rows.metric == EUCLIDEAN:
+        return root(total)
+    return every(1.0) if is_zero else if_less(0.0, lengths, total / 2.0, 1.0)
 
 
 @helper
-def load_query(queries: Rows, number: int, four: Four, out: Array) -> bool:
-    """Load one query into `out`, and say whether it is the zero vector."""
-    four.positions[0] = number
-    load(queries, int64(1), four)
-    is_zero = True
-    for column in range(len(out)):
-        out[column] = four.points[0, column]
-        is_zero &= out[column] == 0
-    return is_zero
+def load_queries(queries: Rows, queue: Array, points: Array, out: Array, are_zero: Array) -> None:
+    """Fill `out`, which is float64 (queries, padded columns), and mark the zero vectors."""
+    for number in range(len(out)):
+        queue[number] = number
+    for first in range(0, len(out), WIDTH):
+        load(queries, queue[: len(out)], first, points)
+        for row in range(min(WIDTH, len(out) - first)):
+            query, is_zero = out[first + row], True
+            for column in range(len(query)):
+                query[column] = points[column, row]
+                is_zero &= query[column] == 0
+            are_zero[first + row] = is_zero
 
 
 @kernel
-def measure_marked(queries: Rows, rows: Rows, marked: Array, query: Array, four: Four, out: Array) -> None:
-    """Set `out[query, row]` to the defined distance wherever `marked` is true."""
-    for number in range(len(marked)):
-        is_zero = load_query(queries, number, four, query)
-        count = int64(0)
+def measure_marked(
+    queries: Rows, rows: Rows, marked: Array, loaded: Array, are_zero: Array, queue: Array, points: Array, out: Array
+) -> None:
+    """Set `out[query, row]` to the defined distance wherever `marked` is true. The other arrays are scratch space."""
+    load_queries(queries, queue, points, loaded, are_zero)
+    for query in range(len(marked)):
+        count = 0
         for position in range(marked.shape[1]):
-            four.positions[count] = position
-            count += marked[number, position]
-            if count == 4 or position == marked.shape[1] - 1:
-                measure(rows, count, query, is_zero, four)
-                for lane in range(count):
-                    out[number, four.positions[lane]] = four.distances[lane]
-                count = int64(0)
+            queue[count] = position
+            count += marked[query, position]
+        for first in range(0, count, WIDTH):
+            distances = measure(rows, queue[:count], first, loaded[query], are_zero[query], points)
+            for row in range(min(WIDTH, count - first)):
+                out[query, queue[first + row]] = lane(distances, row)

@@ -6,24 +6,13 @@ products are added to the lane. Sums wrap, so only the final value has to fit.
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils, codegen, config
+from numba.core import codegen, config
 
 from nearkin.errors import InputError
-
-Value = Any  # an llvmlite value or builder
-
-
-def vector(bits: int, count: int) -> Value:
-    return ir.VectorType(ir.IntType(bits), count)
-
-
-def call(builder: Value, name: str, returns: Value, *arguments: Value) -> Value:
-    """Call one of LLVM's intrinsics."""
-    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+from nearkin.kernels.ir import Value, call, vector
 
 
 def _vnni(builder: Value, sums: Value, rows: Value, query: Value) -> Value:

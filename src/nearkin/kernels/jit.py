@@ -7,12 +7,14 @@ A constant argument is written `int64(4)`: for a bare 4, Numba would compile the
 
 import hashlib
 import logging
+import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
@@ -50,6 +52,21 @@ def inlined(function: F) -> F:
 def any_order(function: F) -> F:
     """A `helper` whose sums may be added in any order. A bound that uses one must allow for every order."""
     return cast(F, numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function))
+
+
+def read_only(array: Array) -> Array:
+    """Numba compiles anew for a read-only array, so every array that might be one is passed as one."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def aligned(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """An array of zeros that begins on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 64, np.uint8)
+    start = -spare.ctypes.data % 64
+    return spare[start : start + size].view(dtype).reshape(shape)
 
 
 @cache

@@ -11,56 +11,60 @@ Either is `base + scale * (alpha |v|^2 - beta u.v)` with alpha + beta = 1.
 Rounding gives u = u' + e and v = v' + f, where u'.v' is an exact integer times two steps, and |e| and |f|
 are at most the losses. As u.v - u'.v' = e.v + u'.f, Cauchy-Schwarz bounds it by |e| + (1 + |e|) |f|. So with
 
-    score = alpha |v|^2 - beta (u'.v' + (1 + |e|) |f|),         which the tile computes,
+    score = alpha |v|^2 - beta (u'.v' + (1 + |e|) |f|),         which the tile computes (less a cutoff),
 
 the key lies between `base + scale * (score - beta |e|)` and that plus `2 scale beta (|e| + (1 + |e|) |f|)`.
 
 Floating point adds two errors, and both bounds are moved outwards by each.
 
-* Float32. No loss exceeds 1, so |u'.v'| <= 4 and every partial score is below 8. Narrowing u, v, the three
-  facts, the three weights and the cutoff, the subtractions inside the two losses, and the tile's seven
-  operations make under 32 roundings, each moving the score by at most 8 * 2^-24. That is `SINGLE_ERROR`, in
-  units of `scale`. Underflow moves it by far less, whatever the size of the data, because u and v have none.
+* Float32, in the tile. No loss exceeds 1, so |u'.v'| <= 4 and a score is below 8; the cutoff is clipped to
+  8 as well. Narrowing the three facts, the three weights, the cutoff and the dot product, and six operations,
+  make 14 roundings, each of which moves the result by at most 16 * 2^-24. `SINGLE_ERROR`, in units of
+  `scale`, allows 16. The spare two cover underflow, which does not depend on the size of the data, and the
+  float64 errors in u, v and the losses.
 * Float64. The defined distance, the centring, Q^2, the row's radius, `base` and the limit are each within
   (columns + 4) * 2^-53 of true, relative to (Q + R)^2, or to Q (|c| + R) for inner product.
-  `_double_error` allows eight such errors, and `UNDERFLOW` for squares that vanish and for `SHORTEST`.
+  `_nearest_key` allows eight such errors, and `UNDERFLOW` for squares that vanish and for `SHORTEST`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import boolean, int64
 
 from nearkin.kernels.collect import NOBODY, Collector, first_allowed, key_of, offer, sort_best, verify
-from nearkin.kernels.distances import COSINE, EUCLIDEAN, INNER_PRODUCT, Four, Rows, load_query
+from nearkin.kernels.distances import COSINE, EUCLIDEAN, INNER_PRODUCT, Rows, load, load_queries, room_for_points
 from nearkin.kernels.instructions import GROUP, PANEL, RUN
-from nearkin.kernels.jit import Array, any_order, helper, inlined, kernel
+from nearkin.kernels.ir import lowest_bit
+from nearkin.kernels.jit import Array, aligned, any_order, helper, inlined, kernel
+from nearkin.kernels.lanes import WIDTH, lane, padded, read
 from nearkin.kernels.packing import SHORTEST, Packed
-from nearkin.kernels.rounding import Rounding, round_offset, squared_gap, write_query
-from nearkin.kernels.tile import CUTOFF, LOSS, SQUARE, STEP, lowest_bit, make_tile, passing_lanes
+from nearkin.kernels.rounding import round_to_words, shrink, write_query
+from nearkin.kernels.tile import CUTOFF, LOSS, SEATS, SQUARE, STEP, next_for_group, next_for_one, passing_rows
 
 SINGLE_ERROR = 2.0**-16
 UNDERFLOW = 2.0**-840
 
 _VIEW = np.dtype(
     [
-        *[(name, np.float64) for name in ("radius", "base", "step", "loss")],  # of a query, seen from a cell
-        *[(name, np.float64) for name in ("floor", "scale", "per_scale", "width", "width_per_loss")],  # a block
+        *[(name, np.float64) for name in ("radius", "base", "reach", "step", "loss")],  # a query, seen from a cell
+        *[(name, np.float64) for name in ("floor", "scale", "per_scale", "width", "width_per_loss")],  # and a block
     ]
 )
-_group_tile, _single_tile = make_tile(GROUP), make_tile(1)
 
 
 class Scratch(NamedTuple):
     views: Array  # _VIEW (queries,)
     codes: Array  # int32 (queries, words + runs), see `write_query`
-    guests: Array  # int64 (queries,): those that look into the present cell
+    guests: Array  # int32 (queries,): those that the present cell may hold an answer for
     visitors: Array  # int64 (queries,): those that the present block may hold an answer for
-    terms: Array  # float32 (queries, 4): by seat among the visitors
-    scores: Array  # float32 (GROUP, PANEL)
-    zeros: Array  # float64 (columns,)
-    rounded: Rounding
-    four: Four
+    terms: Array  # float32 (4, queries + SEATS): by seat among the visitors
+    dots: Array  # int32 (GROUP + 1, PANEL)
+    excesses: Array  # float32 (PANEL,)
+    zeros: Array  # float64 (padded columns,)
+    per_radius: Array  # float64 (1, 8)
+    rounded: Array  # int32 (words, 8)
+    points: Array  # see `distances.load`
 
     @staticmethod
     def for_batch(queries: int, columns: int) -> "Scratch":
@@ -68,19 +72,24 @@ class Scratch(NamedTuple):
         return Scratch(
             np.empty(queries, _VIEW),
             np.empty((queries, words + -(-words // RUN)), np.int32),
+            np.empty(queries, np.int32),
             np.empty(queries, np.int64),
-            np.empty(queries, np.int64),
-            np.empty((queries, 4), np.float32),
-            np.empty((GROUP, PANEL), np.float32),
-            np.zeros(columns),
-            Rounding.for_width(columns),
-            Four.for_width(columns),
+            np.zeros((4, queries + SEATS), np.float32),
+            aligned((GROUP + 1, PANEL), np.int32),
+            aligned((PANEL,), np.float32),
+            np.zeros(padded(columns)),
+            np.ones((1, WIDTH)),
+            np.empty((words, WIDTH), np.int32),
+            room_for_points(columns),
         )
 
 
-@inlined
-def _double_error(size: float, columns: int) -> float:
-    return size * (columns + 4) * 2.0**-50 + UNDERFLOW
+@any_order
+def _squared_gap(point: Array, other: Array) -> float:
+    total = 0.0
+    for column in range(len(point)):
+        total += (point[column] - other[column]) * (point[column] - other[column])
+    return total
 
 
 @any_order
@@ -92,108 +101,125 @@ def _dot(point: Array, other: Array) -> float:
 
 
 @inlined
-def _cutoff(limit: float, floor: float, per_scale: float) -> float:
-    """The greatest score whose lower bound is within the limit."""
-    return min(max((limit - floor) * per_scale, -8.0), 8.0)
+def _nearest_key(view: Any, ring: Any, metric: int, columns: int) -> tuple[float, float]:
+    """A key that no row between two radii can be under, before and after allowing for the float64 error."""
+    if metric == INNER_PRODUCT:
+        nearest, size = view.base - view.radius * ring.outer, view.radius * (view.reach + ring.outer)
+    else:
+        gap = max(max(view.radius - ring.outer, ring.inner - view.radius), 0.0)  # the triangle inequality
+        nearest, size = gap * gap, (view.radius + ring.outer) * (view.radius + ring.outer)
+    error = size * ((columns + 4) * 2.0**-50) + UNDERFLOW
+    return nearest - error, error
+
+
+@inlined
+def _cutoff(limit: float, view: Any) -> float:
+    """The score at which a lower bound reaches the limit."""
+    return float(min(max((limit - view.floor) * view.per_scale, -8.0), 8.0))
 
 
 @helper
-def _admit(
-    found: Collector,
-    scratch: Scratch,
-    guests: int,
-    metric: int,
-    origin: Array,
-    reach: float,
-    inner: float,
-    outer: float,
-) -> int:
-    """Seat the guests that could have an answer between two radii, with their terms. Return how many."""
-    seat = 0
+def _invite(found: Collector, scratch: Scratch, metric: int, homes: Array, cell: int, at_home: bool, ring: Any, centre: Array) -> int:
+    """List the queries that could have an answer in a cell, among those whose home it is or is not. Count them."""
+    origin = scratch.zeros if metric == INNER_PRODUCT else centre
+    reach = np.sqrt(_squared_gap(centre, origin)) + SHORTEST
+    guests = 0
+    for query in range(len(homes)):
+        if (homes[query] == cell) == at_home:
+            view, point = scratch.views[query], found.queries[query]
+            square = _squared_gap(point, origin)
+            view.radius, view.reach = np.sqrt(square) + SHORTEST, reach
+            view.base = -_dot(point, centre) if metric == INNER_PRODUCT else square
+            scratch.guests[guests] = query
+            guests += _nearest_key(view, ring, metric, len(centre))[0] <= found.progress[query].limit
+    return guests
+
+
+@helper
+def _round_guests(loaded: Rows, scratch: Scratch, guests: int, origin: Array) -> None:
+    queue, points = scratch.guests[:guests], scratch.points
+    for first in range(0, guests, WIDTH):
+        for row in range(WIDTH):
+            scratch.per_radius[0, row] = 1 / scratch.views[queue[min(first + row, guests - 1)]].radius
+        load(loaded, queue, first, points)
+        steps = shrink(points, origin, read(scratch.per_radius, 0), boolean(True))
+        losses = round_to_words(points, steps, len(scratch.rounded), scratch.rounded, int64(0), int64(1))
+        for row in range(min(WIDTH, guests - first)):
+            view = scratch.views[queue[first + row]]
+            view.step, view.loss = lane(steps, row), lane(losses, row)
+            write_query(scratch.rounded, row, scratch.codes[queue[first + row]])
+
+
+@helper
+def _admit(progress: Array, scratch: Scratch, guests: int, metric: int, block: Any) -> int:
+    """Seat the guests that could have an answer in a block, with their terms. Count them."""
+    terms, seat = scratch.terms, 0
     for guest in range(guests):
         query = scratch.guests[guest]
-        view, limit = scratch.views[query], found.progress[query].limit
-        if metric == INNER_PRODUCT:
-            alpha, beta = 0.0, view.radius * outer
-            error = _double_error(view.radius * (reach + outer), len(origin))
-            nearest = view.base - beta
-        else:
-            alpha, beta = outer * outer, 2 * view.radius * outer
-            error = _double_error((view.radius + outer) * (view.radius + outer), len(origin))
-            gap = max(max(view.radius - outer, inner - view.radius), 0.0)  # the triangle inequality
-            nearest = gap * gap
-        if nearest - error > limit:
+        view, limit = scratch.views[query], progress[query].limit
+        nearest, error = _nearest_key(view, block, metric, len(scratch.zeros))
+        if nearest > limit:
             continue
-        if view.step == 0:
-            view.step, view.loss = round_offset(
-                found.queries[query], origin, view.radius, boolean(True), scratch.rounded
-            )
-            write_query(scratch.rounded, (len(origin) + 3) // 4, scratch.codes[query])
+        alpha = 0.0 if metric == INNER_PRODUCT else block.outer * block.outer
+        beta = view.radius * block.outer * (1 if metric == INNER_PRODUCT else 2)
         view.scale = alpha + beta
         view.per_scale = 1 / view.scale
         slack = beta * view.loss + view.scale * SINGLE_ERROR + error
         view.floor, view.width, view.width_per_loss = view.base - slack, 2 * slack, 2 * beta * (1 + view.loss)
-        terms = scratch.terms[seat]
-        terms[STEP] = -beta * view.per_scale * view.step
-        terms[LOSS] = -beta * view.per_scale * (1 + view.loss)
-        terms[SQUARE] = alpha * view.per_scale
-        terms[CUTOFF] = _cutoff(limit, view.floor, view.per_scale)
+        terms[STEP, seat] = -beta * view.per_scale * view.step
+        terms[LOSS, seat] = -beta * view.per_scale * (1 + view.loss)
+        terms[SQUARE, seat] = alpha * view.per_scale
+        terms[CUTOFF, seat] = _cutoff(limit, view)
         scratch.visitors[seat] = query
         seat += 1
     return seat
 
 
 @helper
-def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats: int, first: int, stop: int) -> None:
-    """Score the panels from `first` to `stop` for every visitor, and offer it the rows that pass."""
-    codes, facts, visitors, terms, scores = (
-        packed.codes,
-        packed.facts,
-        scratch.visitors,
-        scratch.terms,
-        scratch.scores,
-    )
-    start = 0
+def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats: int, block: Any) -> None:
+    """Test a block's panels for every visitor, and offer it the rows that pass."""
+    codes, facts, visitors, terms = packed.codes, packed.facts, scratch.visitors, scratch.terms
+    dots, excesses = scratch.dots, scratch.excesses
+    start, first, stop = 0, block.first, block.stop
     while start < seats:
         is_group = start + GROUP <= seats
-        for panel in range(first, stop):
-            if is_group:
-                members = _group_tile(codes, facts, scratch.codes, visitors, terms, scores, panel, start)
-            else:
-                members = _single_tile(codes, facts, scratch.codes, visitors, terms, scores, panel, start)
-            while members:
-                member = lowest_bit(members)
-                members &= members - 1
-                seat = start + member
-                query = visitors[seat]
-                view = scratch.views[query]
-                lanes = passing_lanes(scores, terms, member, seat)
-                while lanes:
-                    lane = lowest_bit(lanes)
-                    lanes &= lanes - 1
-                    position = first_allowed(found.allowed, packed.next_twin, int64(packed.positions[panel, lane]))
-                    if position < 0:
-                        continue
-                    lower = view.floor + view.scale * scores[member, lane]
-                    upper = lower + view.width + view.width_per_loss * facts[panel, LOSS, lane]
-                    if offer(found, query, position, lower, upper):
-                        verify(found, rows, packed.next_twin, query, found.waiting.shape[1] // 2, scratch.four)
-                terms[seat, CUTOFF] = _cutoff(found.progress[query].limit, view.floor, view.per_scale)
-        start += GROUP if is_group else 1
+        if is_group:
+            outcome = next_for_group(codes, facts, scratch.codes, visitors, terms, dots, start, first, stop)
+        else:
+            outcome = next_for_one(codes, facts, scratch.codes, visitors, terms, dots, start, first, stop)
+        panel, members = np.uint64(outcome >> SEATS), outcome & (1 << SEATS) - 1
+        while members:
+            member = np.uint64(lowest_bit(members))
+            members &= members - 1
+            seat = np.uint64(start) + member
+            query = visitors[seat]
+            view, loss, cutoff = scratch.views[query], facts[panel, LOSS], terms[CUTOFF, seat]
+            slope, intercept = terms[STEP, seat] * facts[panel, STEP], terms[LOSS, seat] * loss - cutoff
+            passed = passing_rows(dots[member], packed.squares[panel], slope, terms[SQUARE, seat], intercept, excesses)
+            while passed:
+                row = np.uint64(lowest_bit(passed))
+                passed &= passed - 1
+                position = first_allowed(found.allowed, packed.next_twin, int64(packed.positions[panel, row]))
+                lower = view.floor + view.scale * (np.float64(excesses[row]) + cutoff)
+                if position >= 0 and offer(found, query, position, lower, lower + view.width + view.width_per_loss * loss):
+                    verify(found, rows, packed.next_twin, query, found.waiting.shape[1] // 2, scratch.points)
+            terms[CUTOFF, seat] = _cutoff(found.progress[query].limit, view)
+        first = int64(panel) + 1
+        if first >= stop:
+            start, first = start + (GROUP if is_group else 1), block.first
 
 
 @helper
-def _begin(queries: Rows, rows: Rows, found: Collector, four: Four, is_first_part: bool) -> None:
+def _begin(rows: Rows, found: Collector, is_first_part: bool) -> None:
     for query in range(len(found.queries)):
         progress, distances, positions = found.progress[query], found.distances[query], found.positions[query]
-        progress.is_zero = load_query(queries, query, four, found.queries[query])
         progress.waiting = 0
         progress.limit = key_of(found.radii[query], rows.metric) if len(found.radii) else np.inf
         for rank in range(found.uppers.shape[1]):
             found.uppers[query, rank] = np.inf
         for rank in range(len(distances)):
             distances[rank], positions[rank] = np.inf, NOBODY
-        if progress.is_zero and rows.metric != EUCLIDEAN and len(distances):
+        if found.are_zero[query] and rows.metric != EUCLIDEAN and len(distances):
             # Every row is equally far, so the first k are the answer. In falling order they are a heap.
             progress.limit = -np.inf
             rank = len(distances) if is_first_part else 0
@@ -207,40 +233,23 @@ def _begin(queries: Rows, rows: Rows, found: Collector, four: Four, is_first_par
 
 @kernel
 def scan(
-    packed: Packed,
-    rows: Rows,
-    queries: Rows,
-    homes: Array,
-    found: Collector,
-    scratch: Scratch,
-    part: int,
-    parts: int,
+    packed: Packed, rows: Rows, queries: Rows, loaded: Rows, homes: Array, found: Collector, scratch: Scratch, part: int, parts: int
 ) -> None:
-    """Answer `queries` from every `parts`-th block, beginning with block `part`. Each tries its home cell first."""
-    _begin(queries, rows, found, scratch.four, part == 0)
-    cells = len(packed.centres)
-    for visit in range(2 * cells):
-        cell = visit % cells
-        centre = packed.centres[cell]
-        origin = scratch.zeros if rows.metric == INNER_PRODUCT else centre
-        guests = int64(0)
-        for query in range(len(homes)):
-            if (homes[query] == cell) == (visit < cells):
-                view, point = scratch.views[query], found.queries[query]
-                square = squared_gap(point, origin)
-                view.radius = np.sqrt(square) + SHORTEST
-                view.base = -_dot(point, centre) if rows.metric == INNER_PRODUCT else square
-                view.step = 0  # not rounded until some block needs it
-                scratch.guests[guests] = query
-                guests += 1
-        if guests == 0:
-            continue
-        reach = np.sqrt(squared_gap(centre, origin)) + SHORTEST
-        for number in range(packed.cell_starts[cell], packed.cell_starts[cell + 1]):
+    """Answer `queries` from every `parts`-th block, beginning with block `part`. Each tries its home cell first.
+
+    `loaded` is a view of `found.queries`.
+    """
+    load_queries(queries, scratch.guests, scratch.points, found.queries, found.are_zero)
+    _begin(rows, found, part == 0)
+    for visit in range(2 * len(packed.cells)):
+        cell, at_home = visit % len(packed.cells), visit < len(packed.cells)
+        ring, centre = packed.cells[cell], packed.centres[cell]
+        guests = _invite(found, scratch, rows.metric, homes, cell, at_home, ring, centre)
+        _round_guests(loaded, scratch, guests, scratch.zeros if rows.metric == INNER_PRODUCT else centre)
+        for number in range(ring.first, ring.stop if guests else 0):
             if number % parts == part:
                 block = packed.blocks[number]
-                seats = _admit(found, scratch, guests, rows.metric, origin, reach, block.inner, block.outer)
-                _sweep(packed, rows, found, scratch, seats, block.first, block.stop)
+                _sweep(packed, rows, found, scratch, _admit(found.progress, scratch, guests, rows.metric, block), block)
     for query in range(len(homes)):
-        verify(found, rows, packed.next_twin, query, int64(0), scratch.four)
+        verify(found, rows, packed.next_twin, query, int64(0), scratch.points)
         sort_best(found.distances[query], found.positions[query])

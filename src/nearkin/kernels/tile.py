@@ -1,6 +1,12 @@
-"""The register tile: a few queries against one panel of rows, with the threshold test fused in."""
+"""The register tile: a few queries against a panel of rows, with the threshold test fused in.
 
-from collections.abc import Callable
+A row's *excess* over a query's limit is a weighted sum of its integer dot product and three facts. The tile
+first tests the whole panel at once, with its greatest dot product and its least square, which costs three
+instructions a query. Only a panel that passes has its rows tested one by one.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 from llvmlite import ir
@@ -8,147 +14,176 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nearkin.kernels.instructions import CHOSEN, PANEL, RUN, Value, call, vector
+from nearkin.kernels.instructions import CHOSEN, GROUP, PANEL, RUN
+from nearkin.kernels.ir import INDEX, Memory, Value, call, loop, repeated, vector
 
-STEP, LOSS, SQUARE = range(3)  # a panel's facts about its rows
+STEP, LOSS, SQUARE = range(3)  # a panel's facts: its rows' step, their greatest loss, their least square
 CUTOFF = 3  # a query's terms are one weight for each fact, then the cutoff
+SEATS = 8  # the terms of this many queries are loaded at once, so that many must exist
 
-_INDEX = ir.IntType(64)
-_INTEGERS = vector(32, CHOSEN.lanes)
-_FLOATS = ir.VectorType(ir.FloatType(), CHOSEN.lanes)
-
-
-class _Memory:
-    """Loads and stores on a C-ordered Numba array, addressed by row and then by element."""
-
-    def __init__(self, context: Any, builder: Value, array_type: Any, value: Value) -> None:
-        array = context.make_array(array_type)(context, builder, value)
-        self.builder, self.data = builder, array.data
-        self.shape = cgutils.unpack_tuple(builder, array.shape)
-
-    def row(self, index: Value) -> Value:
-        for extent in self.shape[1:]:
-            index = self.builder.mul(index, extent)
-        return self.builder.gep(self.data, [index])
+_REGISTERS = range(CHOSEN.registers)
 
 
-def _register(builder: Value, start: Value, number: int, kind: Value) -> Value:
-    """The address of the `number`-th register's worth of elements after `start`."""
-    return builder.bitcast(builder.gep(start, [_INDEX(number * CHOSEN.lanes)]), kind.as_pointer())
+def _address(builder: Value, start: Value, offset: Value | int, count: int) -> Value:
+    """The address of `count` elements, `offset` after `start`."""
+    element = builder.gep(start, [INDEX(offset) if isinstance(offset, int) else offset])
+    return builder.bitcast(element, ir.VectorType(start.type.pointee, count).as_pointer())
 
 
-def _broadcast(builder: Value, start: Value, offset: Value, kind: Value) -> Value:
-    element = builder.load(builder.gep(start, [offset]))
-    first = builder.insert_element(ir.Constant(kind, ir.Undefined), element, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, 0))
+def _load(builder: Value, start: Value, offset: Value | int, count: int = CHOSEN.lanes) -> Value:
+    return builder.load(_address(builder, start, offset, count), align=4)
 
 
-def _dot_products(builder: Value, panel: Value, queries: list[Value], words: Value) -> list[list[Value]]:
-    """For each query and each register of rows, the integer dot products of their codes."""
-    registers = range(CHOSEN.registers)
-    zero = ir.Constant(_INTEGERS, 0)
-    totals = [[cgutils.alloca_once_value(builder, zero) for _ in registers] for _ in queries]
-    sums = [[cgutils.alloca_once(builder, _INTEGERS) for _ in registers] for _ in queries]
-    with cgutils.for_range_slice(builder, _INDEX(0), words, _INDEX(RUN)) as (first, run):
-        for query, lanes in zip(queries, sums, strict=True):
-            opening = _broadcast(builder, query, builder.add(words, run), _INTEGERS)
-            for lane in lanes:
-                builder.store(opening, lane)
-        stop = call(builder, "llvm.smin.i64", _INDEX, builder.add(first, _INDEX(RUN)), words)
-        with cgutils.for_range(builder, stop, start=first) as word:
-            start = builder.gep(panel, [builder.mul(word.index, _INDEX(PANEL))])
-            rows = [builder.load(_register(builder, start, one, _INTEGERS), align=4) for one in registers]
-            for query, lanes in zip(queries, sums, strict=True):
-                repeated = _broadcast(builder, query, word.index, _INTEGERS)
-                for row, lane in zip(rows, lanes, strict=True):
-                    builder.store(CHOSEN.multiply_add(builder, builder.load(lane), row, repeated), lane)
-        for kept, lanes in zip(totals, sums, strict=True):
-            for total, lane in zip(kept, lanes, strict=True):
-                whole = builder.load(lane)
-                whole = CHOSEN.add_halves(builder, whole) if CHOSEN.add_halves else whole
-                builder.store(builder.add(builder.load(total), whole), total)
-    return [[builder.load(total) for total in kept] for kept in totals]
+def _store(builder: Value, start: Value, offset: int, value: Value) -> None:
+    builder.store(value, _address(builder, start, offset, value.type.count), align=4)
 
 
-def _scores(builder: Value, facts: Value, terms: Value, dots: list[Value]) -> list[Value]:
-    """One query's scores: the weighted sum of step x dot product, loss and square."""
-    weights = [_broadcast(builder, terms, _INDEX(fact), _FLOATS) for fact in (STEP, LOSS, SQUARE)]
-    multiply_add = f"llvm.fmuladd.v{CHOSEN.lanes}f32"
-    scores = []
-    for number, dot in enumerate(dots):
-        step, loss, square = (
-            builder.load(_register(builder, facts, fact * CHOSEN.registers + number, _FLOATS), align=4)
-            for fact in (STEP, LOSS, SQUARE)
-        )
-        score = builder.fmul(weights[SQUARE], square)
-        score = call(builder, multiply_add, _FLOATS, weights[LOSS], loss, score)
-        product = builder.fmul(builder.sitofp(dot, _FLOATS), step)
-        scores.append(call(builder, multiply_add, _FLOATS, weights[STEP], product, score))
-    return scores
+def _broadcast(builder: Value, start: Value, offset: Value | int, count: int = CHOSEN.lanes) -> Value:
+    return repeated(builder, builder.extract_element(_load(builder, start, offset, 1), INDEX(0)), count)
 
 
-def _under_cutoff(builder: Value, scores: Value, terms: Value) -> Value:
-    """Which lanes pass. An empty lane scores NaN, and never does."""
-    return builder.fcmp_ordered("<=", scores, _broadcast(builder, terms, _INDEX(CUTOFF), _FLOATS))
+def _multiply_add(builder: Value, one: Value, other: Value, plus: Value) -> Value:
+    return call(builder, f"llvm.fmuladd.v{one.type.count}f32", one.type, one, other, plus)
 
 
-def _bits(builder: Value, flags: Value) -> Value:
-    return builder.zext(builder.bitcast(flags, ir.IntType(CHOSEN.lanes)), _INDEX)
+def _negative_lanes(builder: Value, excess: Value) -> Value:
+    """A bit for each lane below 0. NaN, which marks an empty lane, is not."""
+    flags = builder.fcmp_ordered("<", excess, excess.type(0.0))
+    return builder.zext(builder.bitcast(flags, ir.IntType(excess.type.count)), INDEX)
 
 
-def make_tile(count: int) -> Callable[..., int]:
-    """The tile for `count` queries, to be called from a kernel.
+def _keep(builder: Value, dots: Value, registers: Iterable[Value]) -> None:
+    for number, register in enumerate(registers):
+        _store(builder, dots, number * CHOSEN.lanes, register)
+    _fence(builder)
 
-    It scores the rows of `codes[panel]` for the queries `visitors[seat : seat + count]`, whose weights are
-    the same rows of `terms`, into `scores[:count]`. It returns a bit for each query that some row passed for.
+
+def _fence(builder: Value) -> None:
+    """No instruction, but LLVM moves no load or store across it. Left free, it spills the tile's registers."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], True)
+
+
+def _dot_products(builder: Value, codes: Value, queries: list[Value], words: Value, dots: Value) -> list[list[Value]]:
+    """Each query's registers of integer dot products with a panel. Between runs, the totals wait in `dots`."""
+    kind = ir.VectorType(ir.IntType(32), CHOSEN.lanes)
+    sums = [[cgutils.alloca_once(builder, kind) for _ in _REGISTERS] for _ in queries]
+    with loop(builder, INDEX(0), words, RUN) as first:
+        for query, registers in zip(queries, sums, strict=True):
+            opening = _broadcast(builder, query, builder.add(words, builder.udiv(first, INDEX(RUN))))
+            for register in registers:
+                builder.store(opening, register)
+        stop = call(builder, "llvm.smin.i64", INDEX, builder.add(first, INDEX(RUN)), words)
+        with loop(builder, first, stop) as word:
+            start = builder.gep(codes, [builder.mul(word, INDEX(PANEL))])
+            rows = [_load(builder, start, number * CHOSEN.lanes) for number in _REGISTERS]
+            for query, registers in zip(queries, sums, strict=True):
+                four_bytes = _broadcast(builder, query, word)
+                for row, register in zip(rows, registers, strict=True):
+                    builder.store(CHOSEN.multiply_add(builder, builder.load(register), row, four_bytes), register)
+        if CHOSEN.add_halves:
+            for register in chain(*sums):
+                builder.store(CHOSEN.add_halves(builder, builder.load(register)), register)
+        with builder.if_then(builder.icmp_signed(">", first, INDEX(0))):
+            for number, register in enumerate(chain(*sums)):
+                builder.store(builder.add(builder.load(register), _load(builder, dots, number * CHOSEN.lanes)), register)
+        with builder.if_then(builder.icmp_signed("<", stop, words)):
+            _keep(builder, dots, [builder.load(register) for register in chain(*sums)])
+    return [[builder.load(register) for register in registers] for registers in sums]
+
+
+def _least_passing_dots(builder: Value, terms: Value, stride: Value, facts: Value) -> Value:
+    """For several queries at once, the least dot product with which a row of this panel could pass."""
+    weights = [_load(builder, terms, builder.mul(stride, INDEX(term)), SEATS) for term in range(4)]
+    intercept = builder.fneg(weights[CUTOFF])
+    for fact in (LOSS, SQUARE):
+        intercept = _multiply_add(builder, weights[fact], _broadcast(builder, facts, fact, SEATS), intercept)
+    least = builder.fdiv(intercept, builder.fmul(builder.fneg(weights[STEP]), _broadcast(builder, facts, STEP, SEATS)))
+    for comparison, bound in [(">", -(2.0**31)), ("<", 2.0**31 - 128)]:  # NaN, from 0 / 0, lets every row pass
+        least = builder.select(builder.fcmp_ordered(comparison, least, least.type(bound)), least, least.type(bound))
+    return builder.fptosi(least, vector(32, SEATS))
+
+
+def _failing_lanes(builder: Value, registers: list[Value], least: Value, member: int) -> Value:
+    greatest = registers[0]
+    for register in registers[1:]:
+        greatest = builder.select(builder.icmp_signed(">", register, greatest), register, greatest)
+    return builder.icmp_signed(">", _broadcast(builder, least, member), greatest)
+
+
+def _not_all(builder: Value, flags: Value) -> Value:
+    bits = builder.bitcast(flags, ir.IntType(CHOSEN.lanes))
+    return builder.icmp_signed("!=", bits, bits.type(-1))
+
+
+def _emit_sweep(function: Value) -> None:
+    builder = ir.IRBuilder(function.append_basic_block())
+    codes, facts, terms, stride, dots, words, first, stop, *queries = function.args
+    least = builder.gep(dots, [INDEX(GROUP * PANEL)])
+    with loop(builder, first, stop) as panel:
+        own_facts = builder.gep(facts, [builder.mul(panel, INDEX(3))])
+        _keep(builder, least, [_least_passing_dots(builder, terms, stride, own_facts)])
+        own_codes = builder.gep(codes, [builder.mul(builder.mul(panel, words), INDEX(PANEL))])
+        products = _dot_products(builder, own_codes, queries, words, dots)
+        failing = vector(1, CHOSEN.lanes)(1)
+        for member, registers in enumerate(products):
+            failing = builder.and_(failing, _failing_lanes(builder, registers, least, member))
+            _fence(builder)
+        with builder.if_then(_not_all(builder, failing), likely=False):
+            _keep(builder, dots, chain(*products))
+            outcome = builder.shl(panel, INDEX(SEATS))
+            for member in range(len(queries)):  # done again from memory, so that the loop has no register to spill
+                registers = [_load(builder, dots, member * PANEL + place) for place in range(0, PANEL, CHOSEN.lanes)]
+                passes = builder.zext(_not_all(builder, _failing_lanes(builder, registers, least, member)), INDEX)
+                outcome = builder.or_(outcome, builder.shl(passes, INDEX(member)))
+            builder.ret(outcome)
+    builder.ret(builder.shl(stop, INDEX(SEATS)))
+
+
+def _next_passing(count: int) -> Callable[..., int]:
+    """A function for kernels, which tests panels from `first` to `stop` for `visitors[seat : seat + count]`.
+
+    It returns `panel << SEATS | members` for the first panel that passes for some of them, with their dot
+    products in `dots`, whose last row is scratch space; or `stop << SEATS`.
+    It is compiled apart, so that the tile has every register.
     """
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        codes, facts, query_codes, visitors, terms, scores = (
-            _Memory(context, builder, *pair) for pair in zip(signature.args[:6], arguments, strict=False)
+        codes, facts, query_codes, visitors, terms, dots = (
+            Memory(context, builder, *pair) for pair in zip(signature.args[:6], arguments, strict=False)
         )
-        panel, seat = arguments[6:]
-        seats = [builder.add(seat, _INDEX(member)) for member in range(count)]
-        queries = [query_codes.row(builder.load(visitors.row(one))) for one in seats]
-        passed = _INDEX(0)
-        for member, dots in enumerate(_dot_products(builder, codes.row(panel), queries, codes.shape[1])):
-            own_terms = terms.row(seats[member])
-            own_scores = _scores(builder, facts.row(panel), own_terms, dots)
-            lowest = own_scores[0]  # empty lanes come last, so a NaN here hides nothing
-            for score in own_scores[1:]:
-                lowest = builder.select(builder.fcmp_ordered("<", score, lowest), score, lowest)
-            for number, score in enumerate(own_scores):
-                builder.store(score, _register(builder, scores.row(_INDEX(member)), number, _FLOATS), align=4)
-            some = builder.icmp_unsigned("!=", _bits(builder, _under_cutoff(builder, lowest, own_terms)), _INDEX(0))
-            passed = builder.or_(passed, builder.shl(builder.zext(some, _INDEX), _INDEX(member)))
-        return passed
+        seat, first, stop = arguments[6:]
+        queries = [query_codes.row(builder.load(visitors.row(builder.add(seat, INDEX(one))))) for one in range(count)]
+        own_terms = builder.gep(terms.data, [seat])
+        values = [codes.data, facts.data, own_terms, terms.shape[1], dots.data, codes.shape[1], first, stop]
+        kind = ir.FunctionType(INDEX, [value.type for value in values + queries])
+        function = ir.Function(builder.module, kind, builder.module.get_unique_name("nearkin_tile"))
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        _emit_sweep(function)
+        return builder.call(function, values + queries)
 
-    def tile(_, codes, facts, query_codes, visitors, terms, scores, panel, seat):  # type: ignore[no-untyped-def]
-        return types.int64(codes, facts, query_codes, visitors, terms, scores, types.int64, types.int64), emit
+    def typed(_, codes, facts, query_codes, visitors, terms, dots, seat, first, stop):  # type: ignore[no-untyped-def]
+        return types.int64(codes, facts, query_codes, visitors, terms, dots, *[types.int64] * 3), emit
 
-    return intrinsic(tile)  # type: ignore[no-any-return]
+    return intrinsic(typed)  # type: ignore[no-any-return]
+
+
+next_for_group, next_for_one = _next_passing(GROUP), _next_passing(1)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def passing_lanes(_: Any, scores: Any, terms: Any, member: Any, seat: Any) -> Any:
-    """A bit for each of `scores[member]` that is under the cutoff in `terms[seat]`."""
+def passing_rows(_: Any, dots: Any, squares: Any, slope: Any, weight: Any, intercept: Any, out: Any) -> Any:
+    """Fill `out` with `slope * dots + weight * squares + intercept`, and return a bit for each that is below 0."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        own_scores = _Memory(context, builder, scores, arguments[0]).row(arguments[2])
-        own_terms = _Memory(context, builder, terms, arguments[1]).row(arguments[3])
-        passed = _INDEX(0)
-        for number in range(CHOSEN.registers):
-            score = builder.load(_register(builder, own_scores, number, _FLOATS), align=4)
-            bits = _bits(builder, _under_cutoff(builder, score, own_terms))
-            passed = builder.or_(passed, builder.shl(bits, _INDEX(number * CHOSEN.lanes)))
+        own_dots, own_squares, excesses = (Memory(context, builder, signature.args[at], arguments[at]).data for at in (0, 1, 5))
+        slopes, weights, intercepts = (repeated(builder, value, CHOSEN.lanes) for value in arguments[2:5])
+        passed = INDEX(0)
+        for place in range(0, PANEL, CHOSEN.lanes):
+            excess = _multiply_add(builder, weights, _load(builder, own_squares, place), intercepts)
+            excess = _multiply_add(builder, slopes, builder.sitofp(_load(builder, own_dots, place), slopes.type), excess)
+            _store(builder, excesses, place, excess)
+            passed = builder.or_(passed, builder.shl(_negative_lanes(builder, excess), INDEX(place)))
         return passed
 
-    return types.int64(scores, terms, types.int64, types.int64), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def lowest_bit(_: Any, bits: Any) -> Any:
-    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), emit
+    return types.int64(dots, squares, *[types.float32] * 3, out), emit

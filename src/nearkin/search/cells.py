@@ -9,26 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data import InMemory, spans
-from nearkin.features.vectors import BLOCK_CELLS, Matrix, precision
-from nearkin.kernels.distances import Four, Rows
-from nearkin.kernels.packing import Cells, locate
-from nearkin.search.metrics import EUCLIDEAN, Metric
+from nearkin.features.vectors import BLOCK_CELLS, Matrix, precision, squared_lengths
+from nearkin.kernels.distances import Rows, room_for_points
+from nearkin.kernels.lanes import padded
+from nearkin.kernels.packing import SHORTEST, Cells, locate
+from nearkin.search.metrics import COSINE, EUCLIDEAN, Metric
+from nearkin.search.results import Array
 
 MOST_CELLS = 32
 TELLING_COLUMNS = 64
-ROUNDS = 3
 
 
-def located(vectors: Matrix, metric: Metric, cells: Cells) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+def located(vectors: Matrix, metric: Metric, cells: Cells) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     """Each vector's cell, and its distance from that cell's centre."""
-    homes, radii = np.empty(len(vectors), np.uint8), np.empty(len(vectors))
+    homes, radii = np.zeros(len(vectors), np.int32), np.empty(len(vectors))
 
     def fill(span: slice) -> None:
         block = Rows.of(np.ascontiguousarray(vectors[span], precision(vectors[span])), metric.code)
-        sketch = np.empty(len(cells.telling), np.float32)
-        locate(block, cells, Four.for_width(vectors.shape[1]), sketch, homes[span], radii[span])
+        queue = np.arange(span.stop - span.start, dtype=np.int32)
+        locate(block, cells, queue, *(room_for_points(vectors.shape[1]) for _ in range(2)), homes[span], radii[span])
 
-    InMemory(spans(len(vectors), 2 * BLOCK_CELLS // vectors.shape[1])).map(fill).collect()
+    InMemory(spans(len(vectors), 4 * BLOCK_CELLS // vectors.shape[1])).map(fill).collect()
     return homes, radii
 
 
@@ -37,44 +38,52 @@ def choose_cells(rows: Matrix, metric: Metric) -> Cells:
     random = np.random.default_rng(0)
 
     def sample(size: int) -> Matrix:
-        size = min(size, len(rows), max(2**21 // rows.shape[1], MOST_CELLS))
-        return metric.points(rows[random.integers(len(rows), size=size)])
+        chosen = rows[random.integers(len(rows), size=min(size, len(rows), max(2**20 // rows.shape[1], MOST_CELLS)))]
+        return metric.points(chosen) if metric is COSINE else chosen
 
-    points = sample(255)
-    median = np.sort(points, axis=0)[len(points) // 2]
-    spread = np.sort(np.abs(points - median), axis=0)[len(points) * 9 // 10]
-    telling = np.sort(np.argsort(-spread)[:TELLING_COLUMNS]).astype(np.uint64)
-    shrink = 1 / max(float(spread.max()), 1e-150) if spread.any() else 1.0
-
-    def cells_at(centres: Matrix) -> Cells:
-        padded = np.resize(centres[:, telling], (-(-len(centres) // 4) * 4, len(telling)))
-        sketches = np.clip((padded - median[telling]) * shrink, -1e15, 1e15).astype(np.float32)
-        return Cells(centres, telling, median[telling], shrink, sketches)
-
-    single = cells_at(median[None].copy())
+    by_column = np.sort(np.ascontiguousarray(sample(255).T), axis=1).astype(np.float64, copy=False)
+    size = by_column.shape[1]
+    median, spread = by_column[:, size // 2], by_column[:, size * 19 // 20] - by_column[:, size // 20]
+    telling = np.sort(np.argsort(-spread)[:TELLING_COLUMNS])
     count = min(MOST_CELLS, len(rows) // 128)
-    if count < 2:
-        return single
-    # Each cell costs a query about as much as 100 rows do, so small cells have to do better.
-    worthwhile = 0.9 / (1 + 100 * count / len(rows))
-    several = cells_at(points[:count].copy())
-    for done in range(ROUNDS):
+    if count > 1:
         points = sample(32 * count)
-        homes, radii = located(points, EUCLIDEAN, several)
-        if done == 1:
-            gain = np.log(radii) - np.log(located(points, EUCLIDEAN, single)[1])
-            if np.clip(gain, -3, 3).mean() > np.log(worthwhile):
-                return single
-        several = cells_at(_moved(several.centres, points, homes, radii))
-    return several
+        # Each cell costs a query about as much as 100 rows do, so small cells have to do better.
+        worthwhile = 0.9 / (1 + 100 * count / len(rows))
+        sketches = np.ascontiguousarray(points[:, telling] - median[telling])
+        if clustering := _clustered(sketches, count, worthwhile):
+            return _cells_at(_centres(points, *clustering), telling, median[telling])
+    return _cells_at(median[None], telling, median[telling])
 
 
-def _moved(centres: Matrix, points: Matrix, homes: NDArray[np.uint8], radii: NDArray[np.float64]) -> Matrix:
-    """Move each centre to the mean of its points, without those beyond twice the median radius."""
+def _cells_at(centres: Matrix, telling: Array, origin: Array) -> Cells:
+    sketches = np.resize(centres[:, telling] - origin, (-(-len(centres) // 4) * 4, len(telling)))
+    wide = np.zeros((len(centres), padded(centres.shape[1])))
+    wide[:, : centres.shape[1]] = centres
+    return Cells(Rows.of(wide, EUCLIDEAN.code), telling.astype(np.uint64), origin, sketches, squared_lengths(sketches) / -2)
+
+
+def _clustered(sketches: Matrix, count: int, worthwhile: float) -> tuple[Array, Array] | None:
+    """The sketches' cells and radii after two rounds of k-means, unless that shortens them too little.
+
+    The seeds are random rows, which outliers cannot capture. The first round is judged on rows that it did not see.
+    """
+
+    def place(points: Matrix, centres: Matrix) -> tuple[Array, Array]:
+        return located(points, EUCLIDEAN, _cells_at(centres, np.arange(points.shape[1]), np.zeros(points.shape[1])))
+
+    seen = sketches[: len(sketches) * 3 // 4]
+    homes, radii = place(sketches, _centres(seen, *place(seen, seen[:count])))
+    gain = np.log(radii[len(seen) :]) - np.log(squared_lengths(sketches[len(seen) :]) + SHORTEST**2) / 2
+    if np.clip(gain, -3, 3).mean() > np.log(worthwhile):
+        return None
+    return place(sketches, _centres(sketches, homes, radii))
+
+
+def _centres(points: Matrix, homes: Array, radii: Array) -> Matrix:
+    """The mean of each cell's points, without those beyond twice the median radius."""
     order = np.lexsort((radii, homes))
-    moved = centres.copy()
-    for centre, members in zip(moved, np.split(order, np.cumsum(np.bincount(homes))[:-1]), strict=False):
-        if len(members):
-            near = members[radii[members] <= 2 * radii[members[(len(members) - 1) // 2]]]
-            centre += (points[near] - centre).sum(axis=0) / len(near)
-    return moved
+    _, starts, sizes = np.unique(homes[order], return_index=True, return_counts=True)
+    near = order[radii[order] <= 2 * np.repeat(radii[order[starts + (sizes - 1) // 2]], sizes)]
+    cells = np.split(points[near], np.flatnonzero(np.diff(homes[near])) + 1)
+    return np.array([members[0] + np.subtract(members, members[0], dtype=np.float64).sum(axis=0) / len(members) for members in cells])

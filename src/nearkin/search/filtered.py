@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from nearkin.data import InMemory, spans, thread_count
 from nearkin.features.vectors import Matrix, precision, squared_lengths
 from nearkin.kernels.collect import CANDIDATE, MATCH, PROGRESS, Collector
-from nearkin.kernels.distances import Rows, read_only
+from nearkin.kernels.distances import Rows
+from nearkin.kernels.jit import read_only
+from nearkin.kernels.lanes import padded
 from nearkin.kernels.instructions import GROUP
 from nearkin.kernels.packing import Cells, Packed
 from nearkin.kernels.scan import Scratch, scan
@@ -43,7 +45,7 @@ class Filter:
         packed = lay_out(rows, metric, cells)
         zero_rows = 0
         if metric is COSINE:
-            distinct = packed.positions[packed.positions >= 0]
+            distinct = packed.positions[~np.isnan(packed.squares)]
             suspects = distinct[np.abs(rows[:, 0][distinct]) < np.float64(1e-150)]
             blocks = InMemory.split(suspects, 2**18 // rows.shape[1])
             zero_rows = blocks.fold(lambda block: int((squared_lengths(rows[block]) == 0).sum()), int.__add__)
@@ -52,7 +54,7 @@ class Filter:
     def nearest(self, queries: Matrix, k: int, allowed: Mask | None) -> Neighbours:
         """The positions of the k nearest allowed rows. There must be that many."""
 
-        def answer(block: Matrix, homes: NDArray[np.uint8], parts: int, part: int) -> Neighbours:
+        def answer(block: Matrix, homes: NDArray[np.int32], parts: int, part: int) -> Neighbours:
             found = self._scan(block, homes, allowed, k, _NO_RADII, _NO_MATCHES, part, parts)
             return Neighbours(found.positions, found.distances)
 
@@ -87,11 +89,11 @@ class Filter:
 
         return Pairs.join(InMemory(batches, "Searching").map(answer).collect())
 
-    def _plan(self, queries: Matrix, k: int) -> tuple[NDArray[np.uint8], list[Batch]]:
+    def _plan(self, queries: Matrix, k: int) -> tuple[NDArray[np.int32], list[Batch]]:
         """Each query's home cell, and batches of queries that share few homes, the same number for each thread."""
         count, columns = queries.shape
-        has_cells = len(self.cells.centres) > 1
-        homes = located(queries, self.metric, self.cells)[0] if has_cells else np.zeros(count, np.uint8)
+        has_cells = len(self.packed.cells) > 1
+        homes = located(queries, self.metric, self.cells)[0] if has_cells else np.zeros(count, np.int32)
         if count <= GROUP:
             return homes, [np.arange(count)]
         query_bytes = 16 * columns + 24 * (k + _room(k))
@@ -105,7 +107,7 @@ class Filter:
     def _scan(
         self,
         queries: Matrix,
-        homes: NDArray[np.uint8],
+        homes: NDArray[np.int32],
         allowed: Mask | None,
         k: int,
         radii: NDArray[np.float64],
@@ -115,10 +117,12 @@ class Filter:
     ) -> Collector:
         count, columns = queries.shape
         found = Collector(
-            np.empty((count, columns)),
+            np.empty((count, padded(columns))),
+            np.empty(count, bool),
             _EVERY_ROW if allowed is None else read_only(allowed),
             np.empty(count, PROGRESS),
             np.empty((count, _room(k)), CANDIDATE),
+            np.empty(_room(k), np.int32),
             np.empty((count, k and k + self.zero_rows)),
             np.empty((count, k)),
             np.empty((count, k), np.int64),
@@ -127,7 +131,7 @@ class Filter:
             np.zeros(2, np.int64),
         )
         asked = Rows.of(np.ascontiguousarray(queries, precision(queries)), self.metric.code)
-        scan(self.packed, self.rows, asked, homes, found, Scratch.for_batch(count, columns), part, parts)
+        scan(self.packed, self.rows, asked, Rows.of(found.queries, 0), homes, found, Scratch.for_batch(count, columns), part, parts)
         return found
 
 

@@ -1,61 +1,66 @@
 """Lay rows out for the scan: by cell, then by distance from its centre, each distinct row once."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data import InMemory, spans
 from nearkin.features.vectors import Matrix
-from nearkin.kernels.distances import Four, Rows
+from nearkin.kernels.distances import Rows
 from nearkin.kernels.instructions import PANEL
+from nearkin.kernels.jit import aligned
+from nearkin.kernels.lanes import WIDTH, padded
 from nearkin.kernels.packing import BLOCK, Cells, Packed, pack
-from nearkin.kernels.rounding import Rounding
-from nearkin.search.cells import located
+from nearkin.kernels.tile import SQUARE
+from nearkin.search.cells import MOST_CELLS, located
 from nearkin.search.metrics import Metric
-from nearkin.search.results import Positions
+from nearkin.search.results import Array, Positions
 from nearkin.search.twins import chain_twins
+
+_CELL_BITS = (MOST_CELLS - 1).bit_length()
 
 
 def lay_out(rows: Matrix, metric: Metric, cells: Cells) -> Packed:
-    columns = rows.shape[1]
+    columns, centres = rows.shape[1], cells.centres.double
     homes, radii = located(rows, metric, cells)
-    order, next_twin = _distinct(rows, radii, np.argsort(radii))
-    if len(cells.centres) > 1:
-        order = order[np.argsort(homes[order], kind="stable")]
-    block_rows = min(max(2**15 // columns // 64 * 64, 128), 512)  # its codes stay in the nearest cache
-    starts = _block_starts(homes[order], radii[order], block_rows)
-    sizes = np.diff(starts, append=len(order))
-    panels = -(-sizes // PANEL)
+    order, next_twin = _in_order(rows, homes, radii)
+    block_rows = min(max(2**16 // columns // 64 * 64, 128), 1024)
+    blocks, block_homes, positions, squares = _blocks(order, homes[order], radii[order], block_rows)
+    rings = _rings(blocks, block_homes, len(centres))
+    # Within a cell the blocks are scattered by the golden ratio, so that no query finds each nearer than the last.
+    scatter = (np.arange(len(blocks)) - rings["first"][block_homes]) * 0.6180339887498949 % 1
+    packed = Packed(
+        codes=aligned((len(positions), -(-columns // 4), PANEL), np.int32),
+        facts=np.empty((len(positions), 3), np.float32),
+        squares=squares,
+        positions=positions,
+        next_twin=next_twin,
+        blocks=blocks[np.lexsort((scatter, block_homes))],
+        cells=rings,
+        centres=centres,
+    )
 
-    blocks = np.empty(len(starts), BLOCK)
-    blocks["stop"] = np.cumsum(panels)
-    blocks["first"] = blocks["stop"] - panels
-    blocks["inner"], blocks["outer"] = radii[order[starts]], radii[order[starts + sizes - 1]]
-    block_homes = homes[order[starts]]
-    cell_starts = np.searchsorted(block_homes, np.arange(len(cells.centres) + 1))
-
-    positions = np.full((panels.sum(), PANEL), -1, np.int32)
-    positions.reshape(-1)[np.arange(len(order)) + np.repeat(blocks["first"] * PANEL - starts, sizes)] = order
-    codes = _aligned((len(positions), -(-columns // 4), PANEL), np.int32)
-    facts = _aligned((len(positions), 3, PANEL), np.float32)
-    scattered = blocks[_visiting_order(block_homes, cell_starts)]
-    packed = Packed(codes, facts, positions, next_twin, scattered, cell_starts, cells.centres)
+    packed.facts[:, SQUARE] = np.fmin.reduce(squares.T.copy())
 
     def fill(span: slice) -> None:
-        scratch = Four.for_width(columns), Rounding.for_width(columns)
-        pack(Rows.of(rows, metric.code), radii, packed, blocks[span], block_homes[span], *scratch)
+        points = aligned((PANEL // WIDTH, padded(columns), WIDTH), np.float64)
+        pack(Rows.of(rows, metric.code), packed, blocks[span], block_homes[span], positions.reshape(-1), points)
 
-    InMemory(spans(len(blocks), 2**20 // (block_rows * (columns + 32))), "Indexing").map(fill).collect()
+    InMemory(spans(len(blocks), 2**21 // (block_rows * (columns + 32))), "Indexing").map(fill).collect()
     return packed
 
 
-def _distinct(rows: Matrix, radii: NDArray[np.float64], order: Positions) -> tuple[Positions, NDArray[np.int32]]:
-    """`order` without the later twins, and the chains that lead to them. Twins have the same radius."""
-    in_order = radii[order]
-    same = in_order[1:] == in_order[:-1]
-    suspects = order[np.append(same, False) | np.append(False, same)]
-    earlier, later = chain_twins(rows, suspects) if len(suspects) else (suspects, suspects)
+def _in_order(rows: Matrix, homes: Array, radii: Array) -> tuple[Positions, NDArray[np.int32]]:
+    """The first of each set of identical rows, by cell and radius; and the chains that lead to the others."""
+    # Sorting one array of (cell, the radius's leading bits, position) is several times as fast as an argsort.
+    position_bits = len(rows).bit_length()
+    keys = radii.view(np.uint64) >> (_CELL_BITS - 1 + position_bits) << position_bits
+    keys |= homes.astype(np.uint64) << (64 - _CELL_BITS)
+    keys |= np.arange(len(rows), dtype=np.uint64)
+    keys.sort()
+    order = (keys & ((1 << position_bits) - 1)).view(np.int64)
+    keys >>= position_bits
+    same = keys[1:] == keys[:-1]
+    earlier, later = chain_twins(rows, order[np.append(same, False) | np.append(False, same)])
     if not len(later):
         return order, np.empty(0, np.int32)
     next_twin = np.zeros(len(rows), np.int32)
@@ -65,22 +70,29 @@ def _distinct(rows: Matrix, radii: NDArray[np.float64], order: Positions) -> tup
     return order[is_first[order]], next_twin
 
 
-def _block_starts(homes: NDArray[np.uint8], radii: NDArray[np.float64], block_rows: int) -> Positions:
-    """Cut the rows so that a block's radii differ by less than four times: outliers get blocks of their own."""
+def _blocks(order: Positions, homes: Array, radii: Array, block_rows: int) -> tuple[Array, ...]:
+    """Cut the ordered rows into blocks. Return those, their cells, and the rows and their squares in panels.
+
+    A block's radii differ by less than four times, so outliers get blocks of their own and blunt no other bound.
+    """
     bands = radii.view(np.int64) >> 53  # the exponent, halved
-    edges = [0, *(np.flatnonzero((homes[1:] != homes[:-1]) | (bands[1:] != bands[:-1])) + 1), len(homes)]
-    return np.concatenate([np.arange(edges[band], edges[band + 1], block_rows) for band in range(len(edges) - 1)])
+    edges = [0, *(np.flatnonzero((homes[1:] != homes[:-1]) | (bands[1:] != bands[:-1])) + 1), len(order)]
+    starts = np.concatenate([np.arange(edges[band], edges[band + 1], block_rows) for band in range(len(edges) - 1)])
+    sizes = np.diff(starts, append=len(order))
+    panels = -(-sizes // PANEL)
+    blocks = np.empty(len(starts), BLOCK)
+    blocks["first"], blocks["stop"] = np.cumsum(panels) - panels, np.cumsum(panels)
+    blocks["inner"], blocks["outer"] = np.minimum.reduceat(radii, starts), np.maximum.reduceat(radii, starts)
+    lanes = np.arange(panels.sum() * PANEL) - np.repeat(blocks["first"] * PANEL - starts, panels * PANEL)
+    rows = np.minimum(lanes, np.repeat(starts + sizes - 1, panels * PANEL))
+    squares = np.square(radii[rows] / np.repeat(blocks["outer"], panels * PANEL), dtype=np.float64).astype(np.float32)
+    squares[rows < lanes] = np.nan
+    return blocks, homes[starts], order[rows].astype(np.int32).reshape(-1, PANEL), squares.reshape(-1, PANEL)
 
 
-def _visiting_order(block_homes: NDArray[np.uint8], cell_starts: Positions) -> Positions:
-    """Within a cell, scatter the blocks by the golden ratio. No query then finds each nearer than the last."""
-    ranks = np.arange(len(block_homes)) - cell_starts[block_homes]
-    return np.lexsort((ranks * 0.6180339887498949 % 1, block_homes))
-
-
-def _aligned(shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
-    """An empty array of four-byte items that begins on a cache line."""
-    size = int(np.prod(shape))
-    spare = np.empty(size + 16, dtype)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + size].reshape(shape)
+def _rings(blocks: Array, homes: Array, cells: int) -> Array:
+    """For each cell, its range of blocks and the radii that hold them all."""
+    rings = np.zeros(cells, BLOCK)
+    rings["first"], rings["stop"] = (np.searchsorted(homes, np.arange(cells), side) for side in ("left", "right"))
+    np.maximum.at(rings["outer"], homes, blocks["outer"])
+    return rings

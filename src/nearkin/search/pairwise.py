@@ -81,7 +81,8 @@ def _redo(metric: Metric, left: Matrix, right: Matrix, unsure: Mask, out: Matrix
         rows, columns = np.divmod(np.flatnonzero(unsure), len(right))
         out[rows, columns] = metric.between(metric.points(left[rows]), metric.points(right[columns]))
         return
-    from nearkin.kernels.distances import Four, Rows, measure_marked
+    from nearkin.kernels.distances import Rows, measure_marked, room_for_points
 
     sides = Rows.of(np.ascontiguousarray(left, precision(left)), metric.code), Rows.of(right, metric.code)
-    measure_marked(*sides, unsure, np.empty(left.shape[1]), Four.for_width(left.shape[1]), out)
+    points, queue = room_for_points(left.shape[1]), np.empty(max(unsure.shape), np.int32)
+    measure_marked(*sides, unsure, np.empty((len(left), len(points))), np.empty(len(left), bool), queue, points, out)

@@ -35,6 +35,8 @@ def repeats_previous(rows: Matrix, order: Positions, keys: NDArray[np.uint64]) -
 
 def chain_twins(rows: Matrix, suspects: Positions) -> tuple[Positions, Positions]:
     """Among the rows at `suspects`, each one that has a later twin, and the next such twin."""
+    if not len(suspects):
+        return suspects, suspects
     suspects = np.sort(suspects)
     keys = fingerprints(rows, suspects)
     by_key = np.argsort(keys, kind="stable")

@@ -1,0 +1,181 @@
+"""Eight float64 numbers as one value, one for each of eight rows, for use in kernels.
+
+With a row in each lane, a sum runs from the first column to the last and is still vectorised, and narrow
+rows cost no more per column than wide ones. `+ - * /` work lane by lane, also with a plain number on the
+right, and are never fused or reordered.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from nearkin.kernels.ir import INDEX, Memory, Value, call, repeated, vector
+
+Lanes = Any
+WIDTH = 8
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="nearkin.Lanes")
+
+
+_LANES = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+
+
+def padded(columns: int) -> int:
+    return -(-columns // WIDTH) * WIDTH
+
+
+def _as_lanes(builder: Value, value: Value) -> Value:
+    return value if value.type == _DOUBLES else repeated(builder, value, WIDTH)
+
+
+def _operator(function: Callable[[Any, Any], Any], instruction: str) -> None:
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        return getattr(builder, instruction)(*(_as_lanes(builder, value) for value in arguments))
+
+    def result(left: Any, right: Any) -> Any:
+        return _LANES if left == _LANES and right in (_LANES, types.float64) else None
+
+    type_callable(function)(lambda context: result)
+    lower_builtin(function, _LanesType, types.Any)(emit)
+
+
+for _name, _instruction in [("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")]:
+    _operator(getattr(operator, _name), _instruction)
+    _operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _lanewise(emit: Callable[..., Value]) -> Callable[..., Lanes]:
+    """A function of lanes, any of which may be a plain number, from one that emits its instructions."""
+
+    def lower(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        return emit(builder, *(_as_lanes(builder, value) for value in cgutils.unpack_tuple(builder, arguments[0])))
+
+    def typed(_: Any, *arguments: Any) -> Any:
+        return _LANES(types.StarArgTuple.from_types(arguments)), lower
+
+    typed.__name__ = emit.__name__
+    return intrinsic(typed)  # type: ignore[no-any-return]
+
+
+@_lanewise
+def every(builder: Value, number: Value) -> Value:
+    """The number in every lane."""
+    return number
+
+
+@_lanewise
+def if_less(builder: Value, one: Value, other: Value, then: Value, otherwise: Value) -> Value:
+    return builder.select(builder.fcmp_ordered("<", one, other), then, otherwise)
+
+
+@_lanewise
+def larger(builder: Value, one: Value, other: Value) -> Value:
+    return builder.select(builder.fcmp_ordered(">", one, other), one, other)
+
+
+@_lanewise
+def magnitude(builder: Value, lanes: Value) -> Value:
+    return call(builder, "llvm.fabs.v8f64", _DOUBLES, lanes)
+
+
+@_lanewise
+def root(builder: Value, lanes: Value) -> Value:
+    return call(builder, "llvm.sqrt.v8f64", _DOUBLES, lanes)
+
+
+@_lanewise
+def multiply_add(builder: Value, one: Value, other: Value, plus: Value) -> Value:
+    """Fused where the processor can, so never for a defined distance."""
+    return call(builder, "llvm.fmuladd.v8f64", _DOUBLES, one, other, plus)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lane(_: Any, lanes: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        return builder.extract_element(*arguments)
+
+    return types.float64(lanes, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def read(_: Any, array: Any, row: Any) -> Any:
+    """`array[row]`, for a float64 array of eight columns."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        start = builder.gep(Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))])
+        return builder.load(builder.bitcast(start, _DOUBLES.as_pointer()), align=8)
+
+    return _LANES(array, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def write(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Store into a C-ordered float64 or int32 array, beginning at element `8 * offset`."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> None:
+        start = builder.gep(Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))])
+        value = arguments[2] if array.dtype == types.float64 else builder.fptosi(arguments[2], vector(32, WIDTH))
+        builder.store(value, builder.bitcast(start, value.type.as_pointer()), align=4)
+
+    return types.void(array, types.int64, lanes), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def transpose_into(_: Any, out: Any, matrix: Any, positions: Any, column: Any) -> Any:
+    """`out[column : column + 8] = matrix[positions, column : column + 8].T`, for a tuple of eight positions."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> None:
+        target, source = Memory(context, builder, out, arguments[0]), Memory(context, builder, matrix, arguments[1])
+        kind = ir.VectorType(context.get_value_type(matrix.dtype), WIDTH)
+        starts = [builder.gep(source.row(row), [arguments[3]]) for row in cgutils.unpack_tuple(builder, arguments[2])]
+        values = [builder.load(builder.bitcast(start, kind.as_pointer()), align=4) for start in starts]
+        for size in (4, 2, 1):  # swap the off-diagonal blocks of each size
+            low = [place if not place & size else place - size + WIDTH for place in range(WIDTH)]
+            high = [place + size if not place & size else place + WIDTH for place in range(WIDTH)]
+            values = [
+                builder.shuffle_vector(values[row & ~size], values[row | size], vector(32, WIDTH)(high if row & size else low))
+                for row in range(WIDTH)
+            ]
+        for number, value in enumerate(values):
+            start = builder.gep(target.data, [builder.mul(builder.add(arguments[3], INDEX(number)), INDEX(WIDTH))])
+            double = value if kind == _DOUBLES else builder.fpext(value, _DOUBLES)
+            builder.store(double, builder.bitcast(start, _DOUBLES.as_pointer()), align=8)
+
+    return types.void(out, matrix, positions, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def eight_from(_: Any, queue: Any, first: Any) -> Any:
+    """`queue[first : first + 8]` as a tuple, with the queue's last item in the place of any beyond it."""
+    kind = types.UniTuple(types.int64, WIDTH)
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        items = Memory(context, builder, queue, arguments[0])
+        last = builder.sub(items.shape[0], INDEX(1))
+        places = [call(builder, "llvm.smin.i64", INDEX, builder.add(arguments[1], INDEX(one)), last) for one in range(WIDTH)]
+        return context.make_tuple(builder, kind, [builder.sext(builder.load(items.row(one)), INDEX) for one in places])
+
+    return kind(queue, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, matrix: Any, positions: Any, column: Any) -> Any:
+    """Start bringing `matrix[positions, column]` into the cache, for a tuple of positions."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> None:
+        source = Memory(context, builder, matrix, arguments[0])
+        for row in cgutils.unpack_tuple(builder, arguments[1]):
+            address = builder.bitcast(builder.gep(source.row(row), [arguments[2]]), cgutils.voidptr_t)
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 2, 1)))  # data, to read
+
+    return types.void(matrix, positions, types.int64), emit
