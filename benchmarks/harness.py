@@ -1,6 +1,8 @@
 """Run the entrants of a contest in turn on the same threads, check their answers, and compare their times."""
 
+import ctypes
 import gc
+import platform
 import re
 import statistics
 import time
@@ -46,34 +48,35 @@ class Outcome:
 
 def run(contest: Contest, rounds: int) -> Outcome:
     """A first round warms up and gives the answers. The times are medians of the rounds after it."""
-    first = {name: _measured(entrant) for name, entrant in contest.entrants.items()}
-    remark = contest.check({name: answer for name, (answer, _, _) in first.items()})
-    runs = {name: [(seconds, megabytes)] for name, (_, seconds, megabytes) in first.items()}
-    del first
-    for done in range(rounds):
-        best = min(min(runs[name])[0] for name in runs if name != OURS)
-        for name, entrant in contest.entrants.items():
-            if name == OURS or done == 0 or min(runs[name])[0] < HOPELESS * best:
-                runs[name].append(_measured(entrant)[1:])
-    return Outcome(
-        {name: statistics.median(seconds for seconds, _ in each[1:]) for name, each in runs.items()},
-        {name: max(megabytes for _, megabytes in each[1:]) for name, each in runs.items()},
-        remark,
-    )
+    remark = contest.check({name: entrant() for name, entrant in contest.entrants.items()})
+    times = {name: [_seconds(entrant)] for name, entrant in contest.entrants.items()}
+    best = min(each[0] for name, each in times.items() if name != OURS)
+    close = {name: one for name, one in contest.entrants.items() if name == OURS or times[name][0] < HOPELESS * best}
+    for _ in range(rounds - 1):
+        for name, entrant in close.items():
+            times[name].append(_seconds(entrant))
+    medians = {name: statistics.median(each) for name, each in times.items()}
+    return Outcome(medians, {name: _megabytes(entrant) for name, entrant in close.items()}, remark)
 
 
-def _measured(entrant: Callable[[], Any]) -> tuple[Any, float, float]:
-    """Its answer, its time, and how far it raised the process's resident memory (on Linux)."""
+def _seconds(entrant: Callable[[], Any]) -> float:
     gc.collect()
     time.sleep(SETTLE_SECONDS)
-    if (reset := Path("/proc/self/clear_refs")).exists():
-        reset.write_text("5")
-    before, start = _peak_megabytes(), time.perf_counter()
-    answer = entrant()
-    return answer, time.perf_counter() - start, _peak_megabytes() - before
+    start = time.perf_counter()
+    entrant()
+    return time.perf_counter() - start
 
 
-def _peak_megabytes() -> float:
-    status = Path("/proc/self/status")
-    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return int(peak[1]) / 1024 if peak else float("nan")
+def _megabytes(entrant: Callable[[], Any]) -> float:
+    """How far one more run raises this process's resident memory. It takes Linux and glibc to tell."""
+    if platform.libc_ver()[0] != "glibc":
+        return float("nan")
+
+    def peak() -> float:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the run would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak()
+    entrant()
+    return peak() - before

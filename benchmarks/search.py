@@ -70,7 +70,7 @@ def build_and_search(source: Source, k: int = 10, metric: str = "euclidean", all
 
 def one_at_a_time(source: Source) -> Contest:
     rows, queries = source()
-    queries = queries[:200]
+    queries = queries[:500]
     ours, theirs = nk.build_index(rows), faiss_index(rows, "euclidean")
 
     def each_of_ours() -> nk.Neighbours:

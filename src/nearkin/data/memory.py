@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
-from nearkin.data.pool import run
+from nearkin.data.pool import run, thread_count
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -19,6 +19,12 @@ def spans(count: int, size: int) -> list[slice]:
     """
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
+
+
+def shares(count: int, most: int, least: int = 1) -> list[slice]:
+    """Even `spans` of `least` to `most` rows, the same number for each thread. Not for sums, which they would move."""
+    rounds = max(-(-count // (max(most, 1) * thread_count())), 1)
+    return spans(count, max(-(-count // (rounds * thread_count())), least))
 
 
 def _unchanged(block: Any) -> Any:

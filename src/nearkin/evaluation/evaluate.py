@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from nearkin.data.progress import task
-from nearkin.errors import InputError
+from nearkin.errors import InputError, rows_taken_from
 from nearkin.evaluation import splits
 from nearkin.evaluation.scores import Confusion, Residuals
 from nearkin.features.tables import listed
@@ -54,8 +54,9 @@ class _Trial:
     left_out: tuple[tuple[str, str], ...]
 
     @staticmethod
-    def of(model: Model, rows: Positions, predicted: Array, do_nothing: Array) -> "_Trial":
+    def of(model: Model, predicted: Array, train: Labelled) -> "_Trial":
         left_out = getattr(getattr(model, "encoder", None), "left_out", ())
+        rows, do_nothing = np.arange(len(predicted)), np.full(len(predicted), _usual_answer(train))
         return _Trial(rows, np.asarray(predicted), do_nothing, getattr(model, "settings", {}), left_out)
 
 
@@ -90,9 +91,7 @@ def evaluate(
 
     if test is not None:
         tested, method = _test_set(train, target, test, test_target), "test set"
-        model = learner.fit(train.rows, train.answers)
-        guess = _do_nothing(train.answers, train.task, len(tested.answers))
-        trials = [_Trial.of(model, np.arange(len(guess)), model.predict(tested.rows), guess)]
+        trials = [_trial(learner, train, tested)]
         classes = None if classes is None else np.union1d(classes, tested.answers)
     elif holdout is not None:
         trials, method = (
@@ -107,26 +106,28 @@ def evaluate(
     return _summary(trials, tested, classes, method)
 
 
+def _trial(learner: Learner, train: Labelled, tested: Labelled) -> _Trial:
+    with rows_taken_from(train.kept):
+        model = learner.fit(train.rows, train.answers)
+    with rows_taken_from(tested.kept):
+        return _Trial.of(model, model.predict(tested.rows), train)
+
+
 def _trials(learner: Learner, data: Labelled, parts: list[Positions]) -> Iterator[_Trial]:
     with task("Evaluating", len(parts)) as advance:
         for part in parts:
             rest = np.delete(np.arange(len(data.answers)), part)
-            try:
-                model = learner.fit(data.rows[rest], data.answers[rest])
-                predicted = model.predict(data.rows[part])
-            except InputError:
-                learner.fit(data.rows, data.answers)  # a fault in the data is better named by its row in the whole
-                raise
-            yield _Trial.of(model, part, predicted, _do_nothing(data.answers[rest], data.task, len(part)))
+            yield replace(_trial(learner, data.only(rest), data.only(part)), rows=part)
             advance()
 
 
 def _leave_one_out(learner: Learner, data: Labelled) -> _Trial:
     rows = np.arange(len(data.answers))
-    guess = _do_nothing(data.answers, data.task, len(rows))  # without the row, an even split would always miss
     if len(rows) > MOST_REFITS and hasattr(learner, "leave_one_out"):
-        model, predicted = learner.leave_one_out(data.rows, data.answers)
-        return _Trial.of(model, rows, predicted, guess)
+        with rows_taken_from(data.kept):
+            model, predicted = learner.leave_one_out(data.rows, data.answers)
+        return _Trial.of(model, predicted, data)
+    guess = np.full(len(rows), _usual_answer(data))  # of all rows: without its own, an even split would always miss
     trials = list(_trials(learner, data, list(rows[:, None])))
     return replace(trials[0], rows=rows, predicted=np.concatenate([one.predicted for one in trials]), do_nothing=guess)
 
@@ -147,11 +148,11 @@ def _test_set(train: Labelled, target: Any, test: Any, test_target: Any) -> Labe
     return replace(tested, answers=answers)
 
 
-def _do_nothing(answers: Array, task_name: str, count: int) -> Array:
-    if task_name == "regress":
-        return np.full(count, answers.mean())
-    labels, counts = np.unique(answers, return_counts=True)
-    return np.full(count, labels[counts.argmax()])
+def _usual_answer(data: Labelled) -> Any:
+    if data.task == "regress":
+        return data.answers.mean()
+    labels, counts = np.unique(data.answers, return_counts=True)
+    return labels[counts.argmax()]
 
 
 def _summary(trials: list[_Trial], tested: Labelled, classes: Array | None, method: str) -> Evaluation:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.errors import InputError
+from nearkin.errors import CellError, InputError
 from nearkin.features.vectors import LONGEST, Matrix
 
 MOST_LEVELS = 64
@@ -108,9 +108,8 @@ def _numbers(column: pl.Series) -> NDArray[np.float64]:
         wrong |= np.isnan(numbers) & (_levels(column) != "").to_numpy()
     if wrong.any():
         row = int(wrong.argmax())
-        raise InputError(
-            f"Row {row + 1} of column {column.name!r} is {column[row]!r}; "
-            "put a finite number there, or leave the cell empty."
+        raise CellError(
+            row, f"of column {column.name!r} is {column[row]!r}; put a finite number there, or leave it empty."
         )
     return numbers
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from nearkin.errors import InputError
@@ -15,10 +16,16 @@ _LIBRARIES = ("polars", "pandas", "pyarrow")
 
 def is_table(data: Any) -> bool:
     """Whether the data has named columns: a frame, a dict of columns, or a list of dicts."""
-    if isinstance(data, list | tuple):
+    if isinstance(data, (list, tuple)):
         return bool(data) and isinstance(data[0], Mapping)
-    is_foreign = any(kind.__module__.partition(".")[0] in _LIBRARIES for kind in type(data).__mro__)
-    return isinstance(data, Mapping) or (is_foreign and hasattr(type(data), "columns"))
+    kind: type = type(data)
+    return _is_table_type(kind)
+
+
+@lru_cache
+def _is_table_type(kind: type) -> bool:
+    is_foreign = any(base.__module__.partition(".")[0] in _LIBRARIES for base in kind.__mro__)
+    return issubclass(kind, Mapping) or (is_foreign and hasattr(kind, "columns"))
 
 
 def as_table(data: Any) -> pl.DataFrame:

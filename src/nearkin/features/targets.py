@@ -29,6 +29,9 @@ class Labelled:
     task: str
     kept: NDArray[np.int64]  # each row's place in the data as it was given
 
+    def only(self, rows: NDArray[np.int64]) -> "Labelled":
+        return Labelled(self.rows[rows], self.answers[rows], self.weights[rows], self.task, self.kept[rows])
+
 
 def labelled(data: Any, target: Any, task: str | None = None, weights: Any = None) -> Labelled:
     rows = as_table(data) if is_table(data) else as_matrix(data)
@@ -102,6 +105,8 @@ def _column(rows: Any, source: Any, what: str) -> tuple[Any, Array]:
         if rows.width == 1:
             raise InputError(f"{name!r} is the only column; add some to predict it from.")
         rows, source = rows.drop(name), rows[name]
+    if hasattr(source, "has_nulls") and source.has_nulls():
+        source = source.to_list()  # as an array, whole numbers with a gap would turn into floats
     values = np.asarray(source, object if isinstance(source, list | tuple) else None)
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
     if values.shape != (len(rows),):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.data import InMemory, spans
+from nearkin.data import InMemory, shares, spans
 from nearkin.errors import InputError
 
 Matrix = NDArray[Any]  # (rows, columns)
@@ -50,9 +50,14 @@ def _as_array(data: Any, what: str) -> Matrix:
         raise InputError(f"The {what} are not all numbers, or not all of one length; give an array.") from None
 
 
+def row_shares(matrix: Matrix) -> list[slice]:
+    """Spans of rows for the threads to share."""
+    return shares(len(matrix), 8 * BLOCK_CELLS // matrix.shape[1], BLOCK_CELLS // matrix.shape[1])
+
+
 def precision(matrix: Matrix) -> type[np.float32] | type[np.float64]:
     """float32 if that holds every value exactly, else float64."""
-    if np.can_cast(matrix.dtype, np.float32):
+    if matrix.itemsize <= (4 if matrix.dtype.kind == "f" else 2):
         return np.float32
     is_small = matrix.dtype.kind in "iu" and -(2**24) <= matrix.min(initial=0) <= matrix.max(initial=0) <= 2**24
     return np.float32 if is_small else np.float64
@@ -62,14 +67,16 @@ def check_finite(matrix: Matrix, what: str = "rows", first_row: int = 0) -> None
     """Refuse NaN, infinity and vectors too long to measure, by row."""
     if matrix.dtype.kind != "f":
         return
-    for span in spans(len(matrix), BLOCK_CELLS // matrix.shape[1]):
-        block = matrix[span]
-        if np.isfinite(block).all() if block.itemsize < 8 else (squared_lengths(block) <= LONGEST**2).all():
-            continue
-        row = int(np.argmin(squared_lengths(block) <= LONGEST**2))
-        column = int(np.argmax(np.abs(block[row])))  # a NaN counts as the greatest
+    if matrix.size > BLOCK_CELLS and len(matrix) > 1:
+        parts: InMemory[slice] = InMemory(spans(len(matrix), BLOCK_CELLS // matrix.shape[1]))
+        parts.map(lambda span: check_finite(matrix[span], what, first_row + span.start)).collect()
+        return
+    passes = np.isfinite(matrix) if matrix.itemsize < 8 else squared_lengths(matrix) <= LONGEST**2
+    if np.count_nonzero(passes) < passes.size:
+        row = int(np.argmin(squared_lengths(matrix) <= LONGEST**2))
+        column = int(np.argmax(np.abs(matrix[row])))  # a NaN counts as the greatest
         raise InputError(
-            f"Row {first_row + span.start + row} of the {what} has {block[row, column]} in column {column} "
+            f"Row {first_row + row} of the {what} has {matrix[row, column]} in column {column} "
             f"(both from 0); drop the row, or fill in a finite number well below {LONGEST:g}."
         )
 
@@ -98,6 +105,6 @@ def owned(matrix: Matrix, order: NDArray[np.int64] | None = None) -> Matrix:
             check_finite(block, first_row=rows.start)
             normalised(block, kind, out=copy[rows])
 
-    InMemory(spans(len(copy), 8 * BLOCK_CELLS // matrix.shape[1])).map(fill).collect()
+    InMemory(row_shares(copy)).map(fill).collect()
     copy.flags.writeable = False
     return copy

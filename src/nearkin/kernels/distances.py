@@ -3,10 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel, read_only
-from nearkin.kernels.lanes import WIDTH, Lanes, eight_from, every, if_less, lane, padded, prefetch, read, root, transpose_into, write
+from nearkin.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    eight_from,
+    every,
+    if_less,
+    lane,
+    padded,
+    prefetch,
+    read,
+    root,
+    transpose_into,
+    write,
+)
 
 EUCLIDEAN, COSINE, INNER_PRODUCT = range(3)
 

@@ -57,7 +57,7 @@ def any_order(function: F) -> F:
 def read_only(array: Array) -> Array:
     """Numba compiles anew for a read-only array, so every array that might be one is passed as one."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -71,7 +71,7 @@ def aligned(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
 
 @cache
 def _announce() -> None:
-    logging.getLogger("nearkin").info("Compiling the search for this processor. This happens once.")
+    logging.getLogger("nearkin").warning("nearkin is compiling its search for this processor. This happens once.")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -112,7 +112,9 @@ def read(_: Any, array: Any, row: Any) -> Any:
     """`array[row]`, for a float64 array of eight columns."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        start = builder.gep(Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))])
+        start = builder.gep(
+            Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))]
+        )
         return builder.load(builder.bitcast(start, _DOUBLES.as_pointer()), align=8)
 
     return _LANES(array, types.int64), emit
@@ -123,7 +125,9 @@ def write(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """Store into a C-ordered float64 or int32 array, beginning at element `8 * offset`."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> None:
-        start = builder.gep(Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))])
+        start = builder.gep(
+            Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))]
+        )
         value = arguments[2] if array.dtype == types.float64 else builder.fptosi(arguments[2], vector(32, WIDTH))
         builder.store(value, builder.bitcast(start, value.type.as_pointer()), align=4)
 
@@ -143,7 +147,9 @@ def transpose_into(_: Any, out: Any, matrix: Any, positions: Any, column: Any) -
             low = [place if not place & size else place - size + WIDTH for place in range(WIDTH)]
             high = [place + size if not place & size else place + WIDTH for place in range(WIDTH)]
             values = [
-                builder.shuffle_vector(values[row & ~size], values[row | size], vector(32, WIDTH)(high if row & size else low))
+                builder.shuffle_vector(
+                    values[row & ~size], values[row | size], vector(32, WIDTH)(high if row & size else low)
+                )
                 for row in range(WIDTH)
             ]
         for number, value in enumerate(values):
@@ -162,7 +168,9 @@ def eight_from(_: Any, queue: Any, first: Any) -> Any:
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
         items = Memory(context, builder, queue, arguments[0])
         last = builder.sub(items.shape[0], INDEX(1))
-        places = [call(builder, "llvm.smin.i64", INDEX, builder.add(arguments[1], INDEX(one)), last) for one in range(WIDTH)]
+        places = [
+            call(builder, "llvm.smin.i64", INDEX, builder.add(arguments[1], INDEX(one)), last) for one in range(WIDTH)
+        ]
         return context.make_tuple(builder, kind, [builder.sext(builder.load(items.row(one)), INDEX) for one in places])
 
     return kind(queue, types.int64), emit

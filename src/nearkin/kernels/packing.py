@@ -47,7 +47,12 @@ def _nearest_cells(points: Array, cells: Cells) -> Lanes:
     nearest, best = every(0.0), every(-np.inf)
     for cell in range(0, len(cells.sketches), 4):
         sketches, thresholds = cells.sketches[cell:], cells.thresholds[cell:]
-        first, second, third, fourth = every(thresholds[0]), every(thresholds[1]), every(thresholds[2]), every(thresholds[3])
+        first, second, third, fourth = (
+            every(thresholds[0]),
+            every(thresholds[1]),
+            every(thresholds[2]),
+            every(thresholds[3]),
+        )
         for column in range(len(cells.telling)):
             value = read(points, cells.telling[column]) - cells.origin[column]
             first = multiply_add(value, sketches[0, column], first)
@@ -76,7 +81,10 @@ def locate(rows: Rows, cells: Cells, queue: Array, points: Array, centres: Array
             load(cells.centres, homes[first : first + count], int64(0), centres)
         even = odd = every(0.0)
         for column in range(0, len(points), 2):
-            gap, next_gap = read(points, column) - read(centres, column), read(points, column + 1) - read(centres, column + 1)
+            gap, next_gap = (
+                read(points, column) - read(centres, column),
+                read(points, column + 1) - read(centres, column + 1),
+            )
             even, odd = multiply_add(gap, gap, even), multiply_add(next_gap, next_gap, odd)
         lengths = root(even + odd) + SHORTEST
         for row in range(count):

@@ -3,8 +3,6 @@
 `points` is always (padded columns, 8): eight vectors, one in each lane.
 """
 
-import numpy as np
-
 from nearkin.kernels.instructions import HALVED, RUN
 from nearkin.kernels.jit import Array, helper
 from nearkin.kernels.lanes import Lanes, every, larger, magnitude, multiply_add, read, root, write

@@ -119,7 +119,9 @@ def _cutoff(limit: float, view: Any) -> float:
 
 
 @helper
-def _invite(found: Collector, scratch: Scratch, metric: int, homes: Array, cell: int, at_home: bool, ring: Any, centre: Array) -> int:
+def _invite(
+    found: Collector, scratch: Scratch, metric: int, homes: Array, cell: int, at_home: bool, ring: Any, centre: Array
+) -> int:
     """List the queries that could have an answer in a cell, among those whose home it is or is not. Count them."""
     origin = scratch.zeros if metric == INNER_PRODUCT else centre
     reach = np.sqrt(_squared_gap(centre, origin)) + SHORTEST
@@ -201,7 +203,9 @@ def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats
                 passed &= passed - 1
                 position = first_allowed(found.allowed, packed.next_twin, int64(packed.positions[panel, row]))
                 lower = view.floor + view.scale * (np.float64(excesses[row]) + cutoff)
-                if position >= 0 and offer(found, query, position, lower, lower + view.width + view.width_per_loss * loss):
+                if position >= 0 and offer(
+                    found, query, position, lower, lower + view.width + view.width_per_loss * loss
+                ):
                     verify(found, rows, packed.next_twin, query, found.waiting.shape[1] // 2, scratch.points)
             terms[CUTOFF, seat] = _cutoff(found.progress[query].limit, view)
         first = int64(panel) + 1
@@ -211,6 +215,7 @@ def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats
 
 @helper
 def _begin(rows: Rows, found: Collector, is_first_part: bool) -> None:
+    found.counts[0] = found.counts[1] = 0
     for query in range(len(found.queries)):
         progress, distances, positions = found.progress[query], found.distances[query], found.positions[query]
         progress.waiting = 0
@@ -233,7 +238,15 @@ def _begin(rows: Rows, found: Collector, is_first_part: bool) -> None:
 
 @kernel
 def scan(
-    packed: Packed, rows: Rows, queries: Rows, loaded: Rows, homes: Array, found: Collector, scratch: Scratch, part: int, parts: int
+    packed: Packed,
+    rows: Rows,
+    queries: Rows,
+    loaded: Rows,
+    homes: Array,
+    found: Collector,
+    scratch: Scratch,
+    part: int,
+    parts: int,
 ) -> None:
     """Answer `queries` from every `parts`-th block, beginning with block `part`. Each tries its home cell first.
 

@@ -85,7 +85,9 @@ def _dot_products(builder: Value, codes: Value, queries: list[Value], words: Val
                 builder.store(CHOSEN.add_halves(builder, builder.load(register)), register)
         with builder.if_then(builder.icmp_signed(">", first, INDEX(0))):
             for number, register in enumerate(chain(*sums)):
-                builder.store(builder.add(builder.load(register), _load(builder, dots, number * CHOSEN.lanes)), register)
+                builder.store(
+                    builder.add(builder.load(register), _load(builder, dots, number * CHOSEN.lanes)), register
+                )
         with builder.if_then(builder.icmp_signed("<", stop, words)):
             _keep(builder, dots, [builder.load(register) for register in chain(*sums)])
     return [[builder.load(register) for register in registers] for registers in sums]
@@ -176,12 +178,16 @@ def passing_rows(_: Any, dots: Any, squares: Any, slope: Any, weight: Any, inter
     """Fill `out` with `slope * dots + weight * squares + intercept`, and return a bit for each that is below 0."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        own_dots, own_squares, excesses = (Memory(context, builder, signature.args[at], arguments[at]).data for at in (0, 1, 5))
+        own_dots, own_squares, excesses = (
+            Memory(context, builder, signature.args[at], arguments[at]).data for at in (0, 1, 5)
+        )
         slopes, weights, intercepts = (repeated(builder, value, CHOSEN.lanes) for value in arguments[2:5])
         passed = INDEX(0)
         for place in range(0, PANEL, CHOSEN.lanes):
             excess = _multiply_add(builder, weights, _load(builder, own_squares, place), intercepts)
-            excess = _multiply_add(builder, slopes, builder.sitofp(_load(builder, own_dots, place), slopes.type), excess)
+            excess = _multiply_add(
+                builder, slopes, builder.sitofp(_load(builder, own_dots, place), slopes.type), excess
+            )
             _store(builder, excesses, place, excess)
             passed = builder.or_(passed, builder.shl(_negative_lanes(builder, excess), INDEX(place)))
         return passed

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from nearkin.data import spans
-from nearkin.errors import InputError, one_of, whole_number
+from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
 from nearkin.features.encoding import Encoder, fit_encoder, names
 from nearkin.features.tables import as_table, is_table, is_unnamed
 from nearkin.features.targets import TASKS, Labelled, labelled, respelled
@@ -74,8 +74,9 @@ class KNN:
         return ("equal",) if self.metric == "inner_product" else VOTES
 
     def _fit(self, train: Labelled) -> tuple["KNNModel", Matrix, Members]:
-        encoder = fit_encoder(train.rows, self.scale, self.columns, self.ignore)
-        vectors = encoder.encode(train.rows)
+        with rows_taken_from(train.kept):
+            encoder = fit_encoder(train.rows, self.scale, self.columns, self.ignore)
+            vectors = encoder.encode(train.rows)
         classifies = train.task == "classify"
         labels, answers = np.unique(train.answers, return_inverse=True) if classifies else (None, train.answers)
         nothing = Examples.none(self.metric or "euclidean", vectors.shape[1])
@@ -127,6 +128,7 @@ class KNNModel:
         out = np.empty((len(vectors), len(order)))
         for numbers, voters, shares in self._ballots(vectors, None):
             out[numbers] = voters.by_class(shares, len(order))[:, order]
+        out /= out.sum(axis=1, keepdims=True)  # so that a unanimous vote is exactly 1
         return out
 
     def with_rows(self, data: Any, target: Any = None, weights: Any = None) -> "KNNModel":
@@ -144,7 +146,9 @@ class KNNModel:
         labels, answers = self.labels, more.answers
         if labels is not None:
             labels, answers = _numbered(labels, respelled(answers, labels) if isinstance(target, str) else answers)
-        examples, _ = self.examples.with_rows(self.encoder.encode(more.rows), answers, more.weights, labels is not None)
+        with rows_taken_from(more.kept):
+            vectors = self.encoder.encode(more.rows)
+        examples, _ = self.examples.with_rows(vectors, answers, more.weights, labels is not None)
         return replace(self, examples=examples, labels=labels)
 
     def answers(self, vectors: Matrix, selves: Members | None = None) -> Array:

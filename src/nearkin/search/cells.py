@@ -8,8 +8,8 @@ few columns that are far wider than the rest. The choice affects speed only, nev
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.data import InMemory, spans
-from nearkin.features.vectors import BLOCK_CELLS, Matrix, precision, squared_lengths
+from nearkin.data import InMemory
+from nearkin.features.vectors import Matrix, precision, row_shares, squared_lengths
 from nearkin.kernels.distances import Rows, room_for_points
 from nearkin.kernels.lanes import padded
 from nearkin.kernels.packing import SHORTEST, Cells, locate
@@ -17,7 +17,7 @@ from nearkin.search.metrics import COSINE, EUCLIDEAN, Metric
 from nearkin.search.results import Array
 
 MOST_CELLS = 32
-TELLING_COLUMNS = 64
+TELLING_COLUMNS = 128
 
 
 def located(vectors: Matrix, metric: Metric, cells: Cells) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
@@ -27,9 +27,10 @@ def located(vectors: Matrix, metric: Metric, cells: Cells) -> tuple[NDArray[np.i
     def fill(span: slice) -> None:
         block = Rows.of(np.ascontiguousarray(vectors[span], precision(vectors[span])), metric.code)
         queue = np.arange(span.stop - span.start, dtype=np.int32)
-        locate(block, cells, queue, *(room_for_points(vectors.shape[1]) for _ in range(2)), homes[span], radii[span])
+        points, centres = room_for_points(vectors.shape[1]), room_for_points(vectors.shape[1])
+        locate(block, cells, queue, points, centres, homes[span], radii[span])
 
-    InMemory(spans(len(vectors), 4 * BLOCK_CELLS // vectors.shape[1])).map(fill).collect()
+    InMemory(row_shares(vectors)).map(fill).collect()
     return homes, radii
 
 
@@ -39,7 +40,7 @@ def choose_cells(rows: Matrix, metric: Metric) -> Cells:
 
     def sample(size: int) -> Matrix:
         chosen = rows[random.integers(len(rows), size=min(size, len(rows), max(2**20 // rows.shape[1], MOST_CELLS)))]
-        return metric.points(chosen) if metric is COSINE else chosen
+        return metric.points(chosen).T if metric is COSINE else chosen
 
     by_column = np.sort(np.ascontiguousarray(sample(255).T), axis=1).astype(np.float64, copy=False)
     size = by_column.shape[1]
@@ -60,7 +61,9 @@ def _cells_at(centres: Matrix, telling: Array, origin: Array) -> Cells:
     sketches = np.resize(centres[:, telling] - origin, (-(-len(centres) // 4) * 4, len(telling)))
     wide = np.zeros((len(centres), padded(centres.shape[1])))
     wide[:, : centres.shape[1]] = centres
-    return Cells(Rows.of(wide, EUCLIDEAN.code), telling.astype(np.uint64), origin, sketches, squared_lengths(sketches) / -2)
+    return Cells(
+        Rows.of(wide, EUCLIDEAN.code), telling.astype(np.uint64), origin, sketches, squared_lengths(sketches) / -2
+    )
 
 
 def _clustered(sketches: Matrix, count: int, worthwhile: float) -> tuple[Array, Array] | None:
@@ -86,4 +89,9 @@ def _centres(points: Matrix, homes: Array, radii: Array) -> Matrix:
     _, starts, sizes = np.unique(homes[order], return_index=True, return_counts=True)
     near = order[radii[order] <= 2 * np.repeat(radii[order[starts + (sizes - 1) // 2]], sizes)]
     cells = np.split(points[near], np.flatnonzero(np.diff(homes[near])) + 1)
-    return np.array([members[0] + np.subtract(members, members[0], dtype=np.float64).sum(axis=0) / len(members) for members in cells])
+    return np.array(
+        [
+            members[0] + np.subtract(members, members[0], dtype=np.float64).sum(axis=0) / len(members)
+            for members in cells
+        ]
+    )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nearkin.errors import InputError
 from nearkin.features.vectors import Matrix, owned
-from nearkin.search import plain
+from nearkin.search import plain, product
 from nearkin.search.metrics import METRICS
 from nearkin.search.results import Mask, Neighbours, Pairs
 
@@ -32,8 +32,13 @@ class DenseRows:
         if len(self.vectors) > MOST_ROWS:
             raise InputError(f"There are {len(self.vectors):,} rows; an index takes {MOST_ROWS:,}.")
 
+    def __reduce__(self) -> tuple[type[DenseRows], tuple[Matrix, str]]:
+        return DenseRows, (self.vectors, self.metric)  # the filter belongs to this processor
+
     @cached_property
-    def filter(self) -> Filter:
+    def filter(self) -> Filter | product.ProductFilter:
+        if product.suits(self.vectors, METRICS[self.metric]):
+            return product.ProductFilter.of(self.vectors, METRICS[self.metric])
         from nearkin.search.filtered import Filter
 
         return Filter.of(self.vectors, METRICS[self.metric])

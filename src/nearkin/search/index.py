@@ -158,11 +158,13 @@ class Index:
         return [segment.narrowed(part) for segment, part in zip(self.segments, passes, strict=False)]
 
     def _nearest(self, vectors: Matrix, k: int, allowed: list[Mask | None]) -> Neighbours:
-        parts = []
+        if len(self.segments) == 1:
+            return self.segments[0].rows.nearest(vectors, k, allowed[0])
+        parts = [Neighbours.blank(len(vectors), 0)]
         for (start, segment), own in zip(self._placed(), allowed, strict=True):
             found = segment.rows.nearest(vectors, k, own)
-            parts.append(Neighbours(found.ids + start, found.distances) if start else found)
-        return reduce(lambda one, other: one.merge(other, k), parts or [Neighbours.blank(len(vectors), 0)])
+            parts.append(Neighbours(found.ids + start, found.distances))
+        return reduce(lambda one, other: one.merge(other, k), parts)
 
     def _others(self, positions: Positions, k: int, where: Any) -> Neighbours:
         k = whole_number("k", k)

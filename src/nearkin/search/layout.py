@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.data import InMemory, spans
+from nearkin.data import InMemory, shares
 from nearkin.features.vectors import Matrix
 from nearkin.kernels.distances import Rows
 from nearkin.kernels.instructions import PANEL
@@ -12,7 +12,7 @@ from nearkin.kernels.lanes import WIDTH, padded
 from nearkin.kernels.packing import BLOCK, Cells, Packed, pack
 from nearkin.kernels.tile import SQUARE
 from nearkin.search.cells import MOST_CELLS, located
-from nearkin.search.metrics import Metric
+from nearkin.search.metrics import INNER_PRODUCT, Metric
 from nearkin.search.results import Array, Positions
 from nearkin.search.twins import chain_twins
 
@@ -26,15 +26,16 @@ def lay_out(rows: Matrix, metric: Metric, cells: Cells) -> Packed:
     block_rows = min(max(2**16 // columns // 64 * 64, 128), 1024)
     blocks, block_homes, positions, squares = _blocks(order, homes[order], radii[order], block_rows)
     rings = _rings(blocks, block_homes, len(centres))
-    # Within a cell the blocks are scattered by the golden ratio, so that no query finds each nearer than the last.
-    scatter = (np.arange(len(blocks)) - rings["first"][block_homes]) * 0.6180339887498949 % 1
+    # Rows near a centre are the likeliest neighbours, or under inner product the least likely. So the order
+    # that the rows came in, which might bring each nearer than the last, plays no part.
+    outwards = np.arange(len(blocks)) * (-1 if metric is INNER_PRODUCT else 1)
     packed = Packed(
         codes=aligned((len(positions), -(-columns // 4), PANEL), np.int32),
         facts=np.empty((len(positions), 3), np.float32),
         squares=squares,
         positions=positions,
         next_twin=next_twin,
-        blocks=blocks[np.lexsort((scatter, block_homes))],
+        blocks=blocks[np.lexsort((outwards, block_homes))],
         cells=rings,
         centres=centres,
     )
@@ -45,7 +46,9 @@ def lay_out(rows: Matrix, metric: Metric, cells: Cells) -> Packed:
         points = aligned((PANEL // WIDTH, padded(columns), WIDTH), np.float64)
         pack(Rows.of(rows, metric.code), packed, blocks[span], block_homes[span], positions.reshape(-1), points)
 
-    InMemory(spans(len(blocks), 2**21 // (block_rows * (columns + 32))), "Indexing").map(fill).collect()
+    InMemory(
+        shares(len(blocks), 2**22 // (block_rows * (columns + 32)), 2**17 // (block_rows * (columns + 32))), "Indexing"
+    ).map(fill).collect()
     return packed
 
 

@@ -8,10 +8,11 @@ from nearkin.data import InMemory, spans
 from nearkin.features.encoding import fit_encoder
 from nearkin.features.vectors import Matrix, check_finite, precision, squared_lengths
 from nearkin.search import plain
-from nearkin.search.metrics import COSINE, INNER_PRODUCT, Metric, metric_named
-from nearkin.search.results import Mask
+from nearkin.search.metrics import COSINE, EUCLIDEAN, INNER_PRODUCT, Metric, metric_named
+from nearkin.search.product import measure_unsure
 
 RELATIVE_ERROR = 1e-10
+SMALLEST = 1e-290  # below this, products lose digits to underflow
 
 
 def pairwise(a: Any, b: Any = None, metric: str = "euclidean", *, scale: bool | None = None) -> Matrix:
@@ -30,59 +31,43 @@ def pairwise(a: Any, b: Any = None, metric: str = "euclidean", *, scale: bool | 
     check_finite(left, "rows of a")
     check_finite(right, "rows of b")
     if len(left) * right.size <= 10 * plain.TINY:
-        return _by_definition(measure, left, right)
-    return _by_product(measure, left, right)
-
-
-def _by_definition(metric: Metric, left: Matrix, right: Matrix) -> Matrix:
-    return np.concatenate([block for _, block in plain.distances(metric, left, right)])
+        return np.concatenate([block for _, block in plain.distances(measure, left, right)])
+    return _by_product(measure, left, np.ascontiguousarray(right, precision(right)))
 
 
 def _by_product(metric: Metric, left: Matrix, right: Matrix) -> Matrix:
     """A sum of n products is off by at most n * 2^-53 of their sizes. Entries too small for that are redone."""
-    one = metric.points(left)
-    other = one if right is left else metric.points(right)
-    is_zero: Any = (~one.any(axis=1), ~other.any(axis=1)) if metric is COSINE else None
-    if metric is not INNER_PRODUCT:
+    one, other = (metric.points(side).T if metric is COSINE else side.astype(np.float64) for side in (left, right))
+    zero_left, zero_right = (
+        np.flatnonzero(~side.any(axis=1)) if metric is COSINE else np.arange(0) for side in (one, other)
+    )
+    doubt = (left.shape[1] + 4) * 2.0**-51 / RELATIVE_ERROR
+    if metric is INNER_PRODUCT:
+        one_sizes, other_sizes = (np.sqrt(squared_lengths(side)) + 1e-150 for side in (one, other))
+        out: Matrix = -one @ other.T
+    else:
         centre = np.median(other[:: max(len(other) // 100, 1)], axis=0)
-        one = one - centre
-        other = one if right is left else other - centre
-    one_squares, other_squares = squared_lengths(one), squared_lengths(other)
-    one_lengths, other_lengths = np.sqrt(one_squares) + 1e-150, np.sqrt(other_squares) + 1e-150
-    doubt = (left.shape[1] + 4) * 2.0**-52 / RELATIVE_ERROR
-    out: Matrix = one @ other.T
-    right = np.ascontiguousarray(right, precision(right))
+        one -= centre
+        other -= centre
+        one_sizes, other_sizes = squared_lengths(one), squared_lengths(other)
+        # Two more columns make the product add the squared lengths too.
+        one = np.column_stack([one * -2, one_sizes, np.ones(len(one))])
+        other = np.column_stack([other, np.ones(len(other)), other_sizes])
+        out = (one / 2 if metric is COSINE else one) @ other.T
+    combined = np.multiply if metric is INNER_PRODUCT else np.add
 
     def finish(span: slice) -> None:
         block = out[span]
-        if metric is INNER_PRODUCT:
-            np.subtract(0.0, block, out=block)
-            unsure = np.abs(block) <= np.outer(doubt * one_lengths[span], other_lengths) + 1e-290
-        else:
-            sizes = one_squares[span, None] + other_squares
-            block *= -2
-            block += sizes
-            sizes *= 2 * doubt
-            unsure = block <= np.maximum(sizes, 1e-290, out=sizes)
-            if is_zero is None:
-                np.sqrt(np.maximum(block, 0, out=block), out=block)
-            else:
-                block /= 2
-                block[is_zero[0][span]] = block[:, is_zero[1]] = 1
-        _redo(metric, left[span], right, unsure, block)
+        unsure = (np.abs(block) if metric is INNER_PRODUCT else block) <= doubt * combined(
+            one_sizes[span].max(), other_sizes
+        ) + SMALLEST
+        if np.count_nonzero(unsure) > unsure.size // 100:  # the block's longest row may be far longer than the others
+            unsure = np.abs(block) <= doubt * combined(one_sizes[span, None], other_sizes) + SMALLEST
+        if metric is EUCLIDEAN:
+            with np.errstate(invalid="ignore"):  # a negative square is unsure
+                np.sqrt(block, out=block)
+        measure_unsure(metric, left[span], right, unsure, block)
 
-    InMemory(spans(len(out), 2**16 // len(right)), "Measuring").map(finish).collect()
+    InMemory(spans(len(out), 2**17 // len(right)), "Measuring").map(finish).collect()
+    out[zero_left] = out[:, zero_right] = 1
     return out
-
-
-def _redo(metric: Metric, left: Matrix, right: Matrix, unsure: Mask, out: Matrix) -> None:
-    count = np.count_nonzero(unsure)
-    if count * left.shape[1] <= 2**18:
-        rows, columns = np.divmod(np.flatnonzero(unsure), len(right))
-        out[rows, columns] = metric.between(metric.points(left[rows]), metric.points(right[columns]))
-        return
-    from nearkin.kernels.distances import Rows, measure_marked, room_for_points
-
-    sides = Rows.of(np.ascontiguousarray(left, precision(left)), metric.code), Rows.of(right, metric.code)
-    points, queue = room_for_points(left.shape[1]), np.empty(max(unsure.shape), np.int32)
-    measure_marked(*sides, unsure, np.empty((len(left), len(points))), np.empty(len(left), bool), queue, points, out)

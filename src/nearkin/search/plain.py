@@ -24,14 +24,14 @@ class Allowance:
         return self.cells > 0
 
 
-allowance = Allowance(40e6)
+allowance = Allowance(100e6)
 
 
 def distances(metric: Metric, queries: Matrix, rows: Matrix) -> Iterator[tuple[slice, Matrix]]:
     """Each query's distance to each row, for a few queries at a time."""
-    points = metric.points(rows)
-    for span in spans(len(queries), 2**15 // max(rows.size, 1)):
-        yield span, metric.between(metric.points(queries[span])[:, None], points)
+    points = metric.points(rows)[:, None]
+    for span in spans(len(queries), 2**15 // max(len(rows), 1)):
+        yield span, metric.between(metric.points(queries[span])[..., None], points)
 
 
 def nearest(metric: Metric, queries: Matrix, rows: Matrix, k: int, allowed: Mask | None) -> Neighbours:

@@ -1,7 +1,6 @@
 """Save and load. The file is a safetensors container whose metadata holds the model's JSON."""
 
 import json
-import math
 import mmap
 import os
 import zlib
@@ -95,8 +94,8 @@ def _mapped(content: mmap.mmap, start: int, entry: dict[str, Any]) -> Array:
     """safetensors' own NumPy reader would copy the array."""
     name = entry["dtype"]
     kind = np.dtype("?" if name == "BOOL" else f"<{_KINDS[name[0]]}{int(name[1:]) // 8}")
-    flat = np.frombuffer(content, kind, math.prod(entry["shape"]), start + entry["data_offsets"][0])
-    return flat.reshape(entry["shape"])
+    first, stop = entry["data_offsets"]
+    return np.frombuffer(memoryview(content)[start + first : start + stop], kind).reshape(entry["shape"])
 
 
 def _checksum(text: str, arrays: Mapping[str, Array]) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from nearkin.errors import InputError
 from nearkin.search.results import Array
+from nearkin.search.segment import Segment
 
 # These names, and each type's field names, are part of the file format.
 TYPES = {
@@ -46,6 +47,8 @@ def flattened(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         return {"array": kept(value)}
     if is_dataclass(value) and type(value).__module__ == f"nearkin.{TYPES.get(type(value).__name__)}":
+        if isinstance(value, Segment) and value.alive is not None:
+            value = Segment.join([value])  # a removed row must not live on in the file
         content = {field.name: flattened(getattr(value, field.name), arrays) for field in fields(value)}
         return {"type": type(value).__name__, "fields": content}
     if hasattr(value, "write_parquet"):

@@ -33,7 +33,7 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         note(f"nearkin: {error}")
     except typer.TyperException as error:
-        note(f"nearkin: {error.format_message()} See --help.")
+        note(f"nearkin: {error.format_message().rstrip('.')}. See --help.")
     except MemoryError:
         note("nearkin: There is not enough memory for this; use fewer rows, or a smaller k.")
     except (KeyboardInterrupt, typer.Abort):

@@ -1,5 +1,6 @@
 """The options that commands share, and the files and columns that they name."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 import nearkin as nk
-from nearkin.apps.cli.terminal import note
 from nearkin.errors import InputError, one_of
 
 DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A table (CSV, TSV, Parquet) or a .npy file.")]
@@ -98,4 +98,5 @@ def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
 def note_left_out(left_out: Sequence[tuple[str, str]]) -> None:
     if left_out:
         more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""
-        note(f"Columns left out: {', '.join(f'{name} ({why})' for name, why in left_out[:10])}{more}.")
+        shown = ", ".join(f"{name} ({why})" for name, why in left_out[:10])
+        logging.getLogger("nearkin").info("Columns left out: %s%s.", shown, more)

@@ -26,7 +26,7 @@ from nearkin.errors import InputError, one_of
 
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict: a name, first, last, or a number.")]
 Learner = Annotated[str, typer.Option(help="The learner: knn.")]
-K = Annotated[int | None, typer.Option("-k", "--k", min=1, help="How many neighbours vote. Chosen if left out.")]
+K = Annotated[int | None, typer.Option("-k", "--k", help="How many neighbours vote. Chosen if left out.")]
 Votes = Annotated[str | None, typer.Option(help="equal or distance. Chosen if left out.")]
 Task = Annotated[str | None, typer.Option(help="classify or regress. Chosen if left out.")]
 
@@ -39,7 +39,7 @@ def evaluate(
     test: Annotated[Path | None, typer.Option(help="Score on this file's rows.")] = None,
     folds: Annotated[str | None, typer.Option(help="How many folds (5), or loo to leave one out.")] = None,
     holdout: Annotated[float | None, typer.Option(help="Score on this share of the rows, such as 0.3.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Decides the folds or the holdout.")] = 0,
+    seed: Annotated[int, typer.Option(help="Decides the folds or the holdout.")] = 0,
     learner: Learner = "knn",
     k: K = None,
     metric: Metric = None,
@@ -159,9 +159,8 @@ def _described(settings: Any) -> str:
 
 def _show(result: nk.Evaluation) -> None:
     doing_nothing = "the mean" if result.classes is None else "the commonest label"
-    print(
-        f"{result.score_name:<9}{result.score:.4f} +/- {result.spread:.4f}  ({result.method}, {len(result.rows):,} rows)"
-    )
+    how = f"{result.method}, {len(result.rows):,} rows"
+    print(f"{result.score_name:<9}{result.score:.4f} +/- {result.spread:.4f}  ({how})")
     print(f"baseline {result.baseline:.4f}  (always {doing_nothing})")
     print(f"settings {_described(result.settings)}")
     if result.classes is not None and result.confusion is not None and len(result.classes) <= MOST_DRAWN_CLASSES:

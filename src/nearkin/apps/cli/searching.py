@@ -59,7 +59,7 @@ def search(
     data: Annotated[Path, typer.Argument(metavar="DATA_OR_INDEX", help="Rows, or a file written by nearkin index.")],
     queries: Annotated[Path | None, typer.Argument(help="A file of rows to find neighbours for.")] = None,
     like: Annotated[list[str] | None, typer.Option(metavar="ID", help="Find the neighbours of this row.")] = None,
-    k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many neighbours.")] = 10,
+    k: Annotated[int, typer.Option("-k", "--k", help="How many neighbours.")] = 10,
     where: Annotated[str | None, typer.Option(help='Only rows that pass, as in SQL: "year > 2000".')] = None,
     metric: Metric = None,
     ids: Ids = None,

@@ -63,8 +63,17 @@ def deliver(table: pl.DataFrame, output: Path | None) -> None:
 
 
 class _Notes(logging.Handler):
+    """Notes wait until the command has succeeded, so that a mistake is the only line. A warning does not wait."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.waiting: dict[str, None] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        if record.levelno >= logging.WARNING:
+            note(record.getMessage())
+        else:
+            self.waiting[record.getMessage()] = None
 
 
 @contextmanager
@@ -81,6 +90,8 @@ def reporting() -> Iterator[None]:
 
             stack.enter_context(watching(_Bars().task))
         yield
+    for message in notes.waiting:
+        note(message)
 
 
 class _Bars:

@@ -1,0 +1,151 @@
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from nearkin.apps.cli import run
+
+FRUIT = "name,size,colour,kind\n" + "".join(
+    f"f{row},{row + 20 * (row % 2)},{'red' if row % 2 else 'green'},{'apple' if row % 2 else 'pear'}\n"
+    for row in range(20)
+)
+
+
+@pytest.fixture
+def nearkin(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder that holds fruit.csv, and return what it prints."""
+    monkeypatch.chdir(tmp_path)
+    Path("fruit.csv").write_text(FRUIT)
+
+    def command(line, *more, status=0):
+        code = run([*line.split(), *map(str, more)])
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    return command
+
+
+@pytest.mark.parametrize("target", ["kind", "KIND", "last", "4"])
+@pytest.mark.parametrize("method", ["", "--folds loo", "--folds 3 --seed 1", "--holdout 0.3", "--test fruit.csv"])
+def test_evaluate_prints_json(nearkin, target, method):
+    result = json.loads(nearkin(f"evaluate fruit.csv --target {target} {method} --ignore first --json").out)
+    assert (result["score"], result["score_name"], result["classes"]) == (1, "accuracy", ["apple", "pear"])
+    assert np.trace(result["confusion"]) == result["tested"]
+
+
+def test_evaluate_shows_results_and_notes_apart(nearkin):
+    printed = nearkin("evaluate fruit.csv --target kind --test fruit.csv")
+    assert printed.out.startswith("accuracy 1.0000")
+    assert "baseline 0.5000" in printed.out
+    assert printed.err == "Columns left out: name (an id or free text).\n"
+
+
+def test_fit_then_predict(nearkin):
+    Path("new.csv").write_text("colour;size\nred;30\ngreen;\n")
+    assert json.loads(nearkin("fit fruit.csv --target kind -k 3 -o fruit.kin --json").out)["k"] == 3
+    assert nearkin("predict fruit.kin new.csv").out == "prediction\napple\npear\n"
+    assert json.loads(nearkin("predict fruit.kin new.csv --probabilities --json").out)["probabilities"][0] == [1, 0]
+    assert nearkin("predict fruit.kin new.csv --probabilities -o out.parquet").out == ""
+    assert pl.read_parquet("out.parquet").columns == ["prediction", "p(apple)", "p(pear)"]
+
+
+def test_parquet_and_npy_files(nearkin):
+    pl.read_csv("fruit.csv").write_parquet("fruit.parquet")
+    np.save("points.npy", [[x, 2 * x + 0.5] for x in range(40)])
+    assert json.loads(nearkin("evaluate fruit.parquet --target kind --ignore name --json").out)["score"] == 1
+    assert json.loads(nearkin("evaluate points.npy --target last --json").out)["score"] > 0.98
+    assert json.loads(nearkin("search points.npy --like 5 -k 2 --json").out)["ids"] == [[4, 6]]
+
+
+def test_search_gives_the_same_from_a_file_and_from_its_index(nearkin):
+    Path("wanted.csv").write_text("size\n3\n")
+    options = "--ids name --columns size --no-scale"
+    assert json.loads(nearkin(f"index fruit.csv {options} -o fruit.index --json").out)["rows"] == 20
+    expected = "query,rank,id,distance\n0,1,f2,1.0\n0,2,f4,1.0\n"
+    assert nearkin(f"search fruit.csv wanted.csv -k 2 {options}").out == expected
+    assert nearkin("search fruit.index wanted.csv -k 2").out == expected
+    found = json.loads(nearkin("search fruit.index --like f2 -k 1 --json --where", "kind = 'apple'").out)
+    assert found == {"queries": ["f2"], "ids": [["f1"]], "distances": [[19]]}
+
+
+def test_a_guess_about_a_file_can_be_replaced(nearkin):
+    Path("days.csv").write_text("day,y\n01/02/2024,1\n03/02/2024,2\n")
+    assert "--read KEY=VALUE" in nearkin("fit days.csv --target y -o days.kin", status=2).err
+    assert "Saved days.kin" in nearkin("fit days.csv --target y -o days.kin --read date_order=dmy").out
+
+
+def test_labels_stay_text(nearkin):
+    pl.DataFrame({"x": [1, 9] * 5, "label": ["=1+1", "[red]\x1b[2Jb"] * 5}).write_parquet("odd.pq")
+    shown = nearkin("evaluate odd.pq --target label").out
+    assert "[red]\\x1b[2Jb" in shown
+    assert "\x1b" not in shown
+    nearkin("fit odd.pq --target label -o odd.kin")
+    assert nearkin("predict odd.kin odd.pq").out.splitlines()[1] == "'=1+1"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("search nan.npy --like 0", "nan.npy: Row 1 of the rows has nan in column 0"),
+        ("evaluate inf.csv --target y", "inf.csv: Row 2 of column 'x' is inf"),
+        ("search two.npy three.npy", "three.npy: The queries have 3 columns, but the model's rows have 2"),
+        ("predict fruit.kin inf.csv", "inf.csv: The rows lack the model's column 'size'"),
+        ("evaluate fruit.csv --target taste", "fruit.csv: There is no column 'taste'; the columns are 'name'"),
+        ("evaluate fruit.csv --target 9", "There is no column '9'"),
+        ("index fruit.csv --ids kind -o x.kin", "fruit.csv: The id 'pear' is given 10 times"),
+        ("search fruit.csv --like 0 -k 0", "k is 0; give a whole number from 1 up"),
+        ("evaluate fruit.csv --target kind -k 0", "k is 0"),
+        ("evaluate fruit.csv --target kind --folds many", "folds is 'many'"),
+        ("evaluate empty.csv --target kind", "empty.csv: the file is empty"),
+        ("evaluate absent.csv --target kind", "absent.csv: there is no such file"),
+        ("predict cut.kin fruit.csv", "cut.kin is cut short"),
+        ("search cut.kin --like 0", "cut.kin is cut short"),
+        ("predict fruit.csv fruit.csv", "fruit.csv is not a nearkin model"),
+        ("search fruit.kin --like 0", "fruit.kin is a model"),
+        ("search fruit.csv", "either a file of queries or --like"),
+        ("search fruit.csv --like 99 --ignore name", "The id 99 is not in the index"),
+        ("fit fruit.csv --target kind -o fruit.csv", "is also an input"),
+        ("fit fruit.csv --target kind --ignore name -o nowhere/x.kin", "create its folder first"),
+        ("evaluate fruit.csv", "Missing option '--target'"),
+        ("guess", "No such command"),
+    ],
+)
+def test_a_mistake_gets_status_2_and_one_line(nearkin, line, message):
+    np.save("nan.npy", [[1], [np.nan]])
+    np.save("two.npy", np.eye(2))
+    np.save("three.npy", np.eye(3))
+    Path("inf.csv").write_text("x,y\n1,a\ninf,b\n3,a\n")
+    Path("empty.csv").touch()
+    nearkin("fit fruit.csv --target kind -o fruit.kin")
+    Path("cut.kin").write_bytes(Path("fruit.kin").read_bytes()[:-9])
+    printed = nearkin(line, status=2)
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+    assert Path("fruit.csv").read_text() == FRUIT
+
+
+def test_the_published_sift_neighbours(nearkin, datasets):
+    folder = datasets / "sift5k"
+    printed = nearkin("search -k 20 --no-scale", folder / "sift-dataset-5k.tsv", folder / "sift-query-3.tsv")
+    published = pl.read_csv(folder / "published_neighbours.tsv", separator="\t")
+    assert (pl.read_csv(io.StringIO(printed.out))["id"] + 1).to_list() == published["id"].to_list()
+
+
+def test_long_work_draws_a_bar_on_a_terminal(tmp_path):
+    (tmp_path / "fruit.csv").write_text(FRUIT)
+    script = "from nearkin.apps.cli import main, terminal; terminal.QUIET_SECONDS = 0; main()"
+    command = [sys.executable, "-c", script, "evaluate", tmp_path / "fruit.csv", "--target", "kind", "--json"]
+    screen, terminal = pty.openpty()
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True
+    )
+    assert b"Evaluating" in os.read(screen, 100_000)
+    assert json.loads(done.stdout)["score"] == 1

@@ -1,0 +1,13 @@
+import numba.core.caching
+
+from nearkin.kernels.jit import kernel
+
+
+def test_a_kernel_runs_when_no_folder_can_hold_its_cache(monkeypatch):
+    monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
+
+    @kernel
+    def double(number):
+        return 2 * number
+
+    assert double(21) == 42
