@@ -101,7 +101,8 @@ def test_many_queries_against_few_rows_cost_little_more_than_the_output(kernels)
 def test_an_index_takes_under_1_4_times_its_rows(kernels, columns, metric):
     rows, queries = hard_data.rows_and_queries(hard_data.gaussian, 20_000, 4_000, columns)
     nk.build_index(rows[:500], metric).search(queries[:20])
-    index, held, _ = traced(lambda: nk.build_index(rows, metric))
+    with nk.threads(1):  # a pool thread may hold on to scratch space for a moment
+        index, held, _ = traced(lambda: nk.build_index(rows, metric))
     assert rows.nbytes < held < 1.4 * rows.nbytes
     with nk.threads(2):
         assert traced(lambda: index.search(queries))[2] < 10e6  # the matrix of distances would take 320e6
