@@ -43,11 +43,11 @@ def test_binary_formats_come_back_as_saved(load):
         ("v.npy", npy(np.eye(9))[:-8], "cut short"),
         ("v.npy", npy(np.eye(9))[:30], "cut short"),
         ("v.npy", npy(np.array([{}])), "pickled"),
-        ("t.xlsx", b"PK\3\4", "not supported"),
-        ("t.jsonl.gz", gzip.compress(b"[1]"), "not supported"),
-        ("t.txt", b'{"a": 1, "b": 2}\n', "JSON, which is not supported"),
-        ("t.txt", b"% note\n@RELATION r\n", "ARFF, which is not supported"),
-        ("images-idx3-ubyte", b"\0\0\x08\x03\0\0\0\x01" + bytes(range(256)), "not supported"),
+        ("t.xlsx", b"PK\3\4", "not a workbook"),
+        ("t.jsonl.gz", gzip.compress(b"[1]"), "not an object"),
+        ("t.txt", b'{"a": 1, "b": 2}\n', "JSON: end its name"),
+        ("t.txt", b"% note\n@RELATION r\n", "ARFF: end its name"),
+        ("images-idx3-ubyte", b"\0\0\x08\x03\0\0\0\x01" + bytes(range(256)), "IDX header claims"),
         ("t.csv", parquet(), "not supported"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -64,8 +64,6 @@ def test_paths_are_literal(tmp_path):
     for name in ("*.csv", "*.parquet"):
         with pytest.raises(InputError, match="no such file"):
             read(tmp_path / name)
-    with pytest.raises(InputError, match="folder is not supported"):
-        read(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +75,7 @@ def test_paths_are_literal(tmp_path):
         {"encoding": "elvish"},
         {"text": "c"},
         {"skip_lines": 9},
+        {"sheet": 1},
     ],
 )
 def test_a_bad_option_is_named(load, option):
@@ -93,7 +92,8 @@ def test_guesses_are_told_in_one_line_and_a_clean_file_in_none(load, caplog):
 
 
 def test_importing_loads_no_detector():
-    check = "import sys, nearkin.io; sys.exit(bool({'clevercsv', 'chardet', 'pandas'} & sys.modules.keys()))"
+    heavy = {"clevercsv", "chardet", "pandas", "fastexcel", "PIL"}
+    check = f"import sys, nearkin.io; sys.exit(bool({heavy} & sys.modules.keys()))"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
@@ -122,3 +122,12 @@ def test_real_files_load_with_no_option(datasets, name, shape, gaps, numeric, la
     assert sum(table.null_count().row(0)) == gaps
     assert sum(dtype.is_numeric() for dtype in table.dtypes) == numeric
     assert last is None or table[last[0]][-1] == last[1]
+
+
+def test_lines_are_kept_as_they_are(columns):
+    assert columns('{"a": 1}\r\n\r\n NA,"\r\n', lines=True) == {"text": ['{"a": 1}', "", ' NA,"']}
+
+
+def test_a_word_list(datasets):
+    words = read(datasets / "glove/words_first50k.txt", lines=True)["text"]
+    assert (len(words), words.null_count(), words[1], words[8]) == (50_000, 0, ",", '"')

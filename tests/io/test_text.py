@@ -32,3 +32,9 @@ def test_a_given_encoding_is_used_and_checked(columns):
     assert columns(content, encoding="cp1250")["city"] == ["Łódź"]
     with pytest.raises(InputError, match="line 2 is not utf-8"):
         columns(content, encoding="utf-8")
+
+
+def test_gzip_that_grows_beyond_the_limit_is_refused(load, monkeypatch):
+    monkeypatch.setattr("nearkin.io.text.GZIP_FREE", 2**20)
+    with pytest.raises(InputError, match=r"over 1 MiB.*gunzip"):
+        load(gzip.compress(b"1\n" * 2**20))

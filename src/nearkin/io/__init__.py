@@ -1,4 +1,4 @@
-"""Readers and writers for tables and vector files."""
+"""Readers and writers for tables, folders and vector files."""
 
 from nearkin.io.reading import read
 from nearkin.io.writing import csv_text, write_table

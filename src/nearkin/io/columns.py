@@ -33,6 +33,9 @@ class Context:
 
 def typed(table: pl.DataFrame, context: Context) -> pl.DataFrame:
     """Type the String columns. One column may settle the decimal mark or the date order for another."""
+    for name in context.options.text:
+        if name not in table.columns:
+            raise InputError(f"there is no column {name!r}: text= takes names such as {table.columns[0]!r}")
     readings = {cells.name: _readings(cells, context) for cells in table}
     shown = {convention for each in readings.values() if len(each) == 1 for convention in each}
     for convention, note in NOTES.items():

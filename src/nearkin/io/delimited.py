@@ -11,10 +11,10 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.io.columns import Context, typed
 from nearkin.io.dialect import ONE_COLUMN, Record, Source, source_of
-from nearkin.io.layout import Layout, distinct_names, layout_of
+from nearkin.io.footnotes import without_footnotes
+from nearkin.io.layout import Layout, distinct_names, layout_of, tidy_name
 from nearkin.io.options import Options
 from nearkin.io.spellings import is_value
-from nearkin.io.text import plain_text
 
 SAMPLE_ROWS, FEWEST_ROWS, SAMPLE_CELLS = 200, 40, 10_000
 INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
@@ -24,13 +24,11 @@ MAYBE_THOUSANDS = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})")
 
 
 def read_delimited(data: bytes, options: Options, notes: list[str]) -> pl.DataFrame:
-    source, layout = _study(plain_text(data, options.encoding, notes), options, notes)
+    """Read a table from UTF-8 text with LF line ends."""
+    source, layout = _study(data, options, notes)
     table = _without_blanks(_cells(source, layout, options))
     positions = _columns(table, layout)
     table = pl.DataFrame({name: table.to_series(position) for name, position in positions.items()})
-    for name in options.text:
-        if name not in positions:
-            raise InputError(f"there is no column {name!r}: text= takes names such as {table.columns[0]!r}")
 
     def place(name: str, cell: str) -> str:
         rows = (row for row in source.records() if row.line >= layout.body[0].line)
@@ -55,6 +53,8 @@ def _study(data: bytes, options: Options, notes: list[str]) -> tuple[Source, Lay
     found: list[str] = []
     source = source_of(data, options, found)
     sample = _sample(source)
+    if options.skip_lines is None and (cut := without_footnotes(source, sample, found)) is not source:
+        source, sample = cut, _sample(cut)
     layout = layout_of(sample, options, found)
     if options.separator is None and _is_one_column(source, layout):
         return _study(data, replace(options, separator=""), notes)
@@ -172,12 +172,7 @@ def _columns(table: pl.DataFrame, layout: Layout) -> dict[str, int]:
     """The name and position of each column but those with neither a name nor a value."""
     filled = {position for position, cells in enumerate(table) if cells.count()}
     if layout.header:
-        names = {i: _tidy(name) for i, name in enumerate(layout.header.cells) if name or i in filled}
+        names = {i: tidy_name(name) for i, name in enumerate(layout.header.cells) if name or i in filled}
     else:  # only the margins go, so that a column of gaps does not rename those after it
         names = dict.fromkeys(range(min(filled), max(filled) + 1), "")
     return dict(zip(distinct_names(list(names.values())), names, strict=True))
-
-
-def _tidy(name: str) -> str:
-    name = " ".join(name.split())
-    return f"{name}_" if re.fullmatch(r"\^.*\$|\*", name) else name  # Polars takes these for patterns

@@ -61,6 +61,11 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(given)
 
 
+def tidy_name(name: str) -> str:
+    name = " ".join(name.split())
+    return f"{name}_" if re.fullmatch(r"\^.*\$|\*", name) else name  # Polars takes these for patterns
+
+
 def _usual(sizes: Iterable[int]) -> int:
     return max((times, size) for size, times in Counter(sizes).items())[1]
 

@@ -1,4 +1,4 @@
-"""What a caller may say about a text table, in place of a guess."""
+"""What a caller may say about a file, in place of a guess."""
 
 from dataclasses import dataclass
 
@@ -18,10 +18,13 @@ class Options:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    sheet: str | int | None = None
+    lines: bool = False
 
     def __post_init__(self) -> None:
         choices = {
             "header": (True, False),
+            "lines": (True, False),
             "quote": ('"', "'", ""),
             "decimal": (".", ","),
             "date_order": ("dmy", "mdy"),

@@ -2,21 +2,34 @@
 
 import logging
 import os
-import tokenize
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
+from nearkin.io.arff import read_arff
 from nearkin.io.delimited import read_delimited
+from nearkin.io.folders import IMAGES, read_folder, read_image
+from nearkin.io.objects import read_json
 from nearkin.io.options import Options
-from nearkin.io.text import NOT_SUPPORTED
+from nearkin.io.text import NOT_SUPPORTED, plain_text, unpacked
+from nearkin.io.vectors import IDX_MAGIC, VECS, read_idx, read_npy, read_vecs
+from nearkin.io.workbooks import WORKBOOKS, read_workbook
 
 Rows: TypeAlias = pl.DataFrame | NDArray[Any]
+
+READERS = {".json": read_json, ".jsonl": read_json, ".ndjson": read_json, ".arff": read_arff}
+PARQUET = {".parquet", ".pq"}
+UNSUPPORTED = {".xml", ".html", ".npz", ".pkl", ".arrow", ".feather", ".zip", ".tar", ".tgz", ".xz", ".bz2", ".zst"}
+NOT_TABLES = {
+    "JSON: end its name in .json, or pass lines=True": rb'\s*(\{\s*"[^"\n]*"\s*:|\[\s*[\[{])',
+    "ARFF: end its name in .arff": rb"(?i)(%.*\n|\s)*@relation\s",
+    f"HTML or XML, which is {NOT_SUPPORTED}": rb"(?i)\s*<(\?xml|!doctype|html|table)",
+}
 
 
 def read(
@@ -31,25 +44,30 @@ def read(
     date_order: str | None = None,
     missing: str | Iterable[str] = (),
     text: str | Iterable[str] = (),
+    sheet: str | int | None = None,
+    lines: bool = False,
 ) -> Rows:
-    """Read a text table or a Parquet file as a table, or a .npy file as an array.
+    """Read a table, an image, or a folder of texts or images as a table, or a file of vectors as an array.
 
-    The keywords apply to text tables, and each one left out is worked out from the file. Guesses that are
-    not obvious go to the "nearkin" logger, in one line at level INFO.
+    Tables are delimited text, Excel, OpenDocument, JSON, ARFF or Parquet. Vectors are .npy, .fvecs, .ivecs,
+    .bvecs or IDX. Each keyword left out is worked out from the file. Guesses that are not obvious go to
+    the "nearkin" logger, in one line at level INFO.
 
     Args:
         separator: One character; " " for runs of spaces, "" for a file of one column.
         header: Whether the first row holds names. Without one, the names are column_1, column_2, ...
-        skip_lines: How many lines stand above the table. No other row is then left out as a title or total.
+        skip_lines: How many lines stand above the table. No other row is then left out as a title or footer.
         encoding: The name of a Python codec.
         quote: The quotation mark around cells, or "" if quotation marks are ordinary text.
         decimal: The decimal mark, "." or ",".
         date_order: "dmy" or "mdy".
         missing: Further spellings of a gap, in any column.
         text: Columns to keep as text, in which only an empty cell is a gap.
+        sheet: A workbook's sheet, by name or by position from 1.
+        lines: Read a text file as one column, `text`, with a row for each line.
     """
     options = Options(
-        separator, header, skip_lines, encoding, quote, decimal, date_order, _tuple(missing), _tuple(text)
+        separator, header, skip_lines, encoding, quote, decimal, date_order, _tuple(missing), _tuple(text), sheet, lines
     )
     notes: list[str] = []
     try:
@@ -70,19 +88,52 @@ def _tuple(words: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def _read(path: Path, options: Options, notes: list[str]) -> Rows:
-    if path.is_dir():
-        raise InputError("reading a folder is not supported: name one file in it")
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if path.is_file() and path.stat().st_size == 0:
         raise InputError("the file is empty: save or download it again")
-    suffix = path.suffix.lower()
+    if options.sheet is not None and suffix not in WORKBOOKS:
+        raise InputError("only a workbook has sheets: leave out sheet=")
+    if options.lines:
+        return _read_lines(path, options, notes)
+    if path.is_dir():
+        return read_folder(path, options, notes)
+    if suffix in UNSUPPORTED:
+        raise InputError(f"a {suffix} file is {NOT_SUPPORTED}")
+    if suffix in (*PARQUET, ".npy", *IMAGES) and path.suffix.lower() == ".gz":
+        raise InputError(f"a gzipped {suffix} file is not supported: unpack it first")
+    if suffix in PARQUET:
+        return read_parquet(path)
+    if suffix == ".npy":
+        return read_npy(path)
+    if suffix in IMAGES:
+        return read_image(path)
+    return _read_bytes(unpacked(path.read_bytes()), suffix, options, notes)
+
+
+def _read_bytes(data: bytes, suffix: str, options: Options, notes: list[str]) -> Rows:
+    if suffix in WORKBOOKS:
+        return read_workbook(data, options, notes)
+    if suffix in VECS:
+        return read_vecs(data, suffix)
+    if IDX_MAGIC.match(data):
+        return read_idx(data)
+    data = plain_text(data, options.encoding, notes)
     if suffix in READERS:
-        return READERS[suffix](path)
-    inner = Path(path.name.lower().removesuffix(".gz")).suffix
-    if inner in READERS:
-        raise InputError(f"a gzipped {inner} file is not supported: unpack it first")
-    if inner in UNSUPPORTED:
-        raise InputError(f"a {inner} file is {NOT_SUPPORTED}")
-    return read_delimited(path.read_bytes(), options, notes)
+        return READERS[suffix](data.decode(), options, notes)
+    for name, opening in NOT_TABLES.items():
+        if re.match(opening, data[:65536]):
+            raise InputError(f"this looks like {name}")
+    return read_delimited(data, options, notes)
+
+
+def _read_lines(path: Path, options: Options, notes: list[str]) -> pl.DataFrame:
+    if path.is_dir():
+        raise InputError("a folder is read with one row a file: leave out lines=, or name one file in it")
+    text = plain_text(unpacked(path.read_bytes()), options.encoding, notes).decode()
+    lines = text.rstrip("\n").split("\n")[options.skip_lines :]
+    if not any(lines):
+        raise InputError("there are no lines: " + ("lower skip_lines" if options.skip_lines else "save it again"))
+    return pl.DataFrame({"text": lines})
 
 
 def read_parquet(path: Path) -> pl.DataFrame:
@@ -94,27 +145,3 @@ def read_parquet(path: Path) -> pl.DataFrame:
     if table.is_empty():
         raise InputError("the table has no rows: save it again with its data")
     return table
-
-
-def read_npy(path: Path) -> NDArray[Any]:
-    with path.open("rb") as file:
-        try:
-            return np.lib.format.read_array(file, allow_pickle=False)
-        except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:
-            if "allow_pickle" in str(error):
-                raise InputError("the array holds pickled objects: save an array of numbers") from error
-            raise InputError("this is cut short, damaged or not .npy: save or download it again") from error
-
-
-# A file with any other suffix is taken as a text table.
-READERS: dict[str, Callable[[Path], Rows]] = {
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".npy": read_npy,
-}
-UNSUPPORTED = {
-    *(".xlsx", ".xlsm", ".xls", ".ods"),
-    *(".json", ".jsonl", ".ndjson", ".arff", ".xml", ".html"),
-    *(".fvecs", ".ivecs", ".bvecs", ".idx", ".npz", ".pkl", ".arrow", ".feather"),
-    *(".zip", ".tar", ".tgz", ".xz", ".bz2", ".zst"),
-}

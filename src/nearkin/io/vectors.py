@@ -1,0 +1,60 @@
+"""Files of vectors: .npy, the .fvecs family, and IDX."""
+
+import math
+import re
+import tokenize
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.errors import InputError
+
+VECS = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
+IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+IDX_MAGIC = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]")  # then the number of axes
+AGAIN = "save or download it again"
+
+
+def read_npy(path: Path) -> NDArray[Any]:
+    with path.open("rb") as file:
+        try:
+            return np.lib.format.read_array(file, allow_pickle=False)
+        except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:
+            if "allow_pickle" in str(error):
+                raise InputError("the array holds pickled objects: save an array of numbers") from error
+            raise InputError("this is cut short, damaged or not .npy: save or download it again") from error
+
+
+def read_vecs(data: bytes, suffix: str) -> NDArray[Any]:
+    """Each row is its length, as a little-endian int32, and then its values."""
+    dtype = np.dtype(VECS[suffix])
+    width = int.from_bytes(data[:4], "little", signed=True)
+    stride = 4 + width * dtype.itemsize
+    if width < 1 or stride > len(data):
+        raise InputError(f"row 1 claims {width:,} values in {len(data):,} bytes, so it is cut or not {suffix}: {AGAIN}")
+    count, rest = divmod(len(data), stride)
+    rows = np.frombuffer(data, np.uint8, count * stride).reshape(count, stride)
+    widths = rows[:, :4].view("<i4")[:, 0]
+    if (widths != width).any():
+        row = int(np.argmax(widths != width))
+        mend = f"give all rows one length, or check that it is {suffix}"
+        raise InputError(f"row {row + 1} claims {widths[row]:,} values, but row 1 has {width:,}: {mend}")
+    if rest:
+        raise InputError(f"row {count + 1} is cut short: {AGAIN}")
+    return rows[:, 4:].view(dtype).astype(dtype.newbyteorder("="))
+
+
+def read_idx(data: bytes) -> NDArray[Any]:
+    """One axis gives a flat array, and more give one row an item. The file is big-endian."""
+    dtype, start = np.dtype(IDX_TYPES[data[2]]), 4 + 4 * data[3]
+    if len(data) < start:
+        raise InputError(f"the IDX header is cut short: {AGAIN}")
+    shape = np.frombuffer(data[4:start], ">u4").tolist()
+    size = math.prod(shape) * dtype.itemsize
+    if size != len(data) - start or not size:
+        claim = f"{' x '.join(map(str, shape))} values ({size:,} bytes)"
+        raise InputError(f"the IDX header claims {claim}, and {len(data) - start:,} bytes follow: {AGAIN}")
+    values = np.frombuffer(data, dtype, offset=start).astype(dtype.newbyteorder("="))
+    return values if len(shape) == 1 else values.reshape(shape[0], -1)
