@@ -28,6 +28,7 @@ def test_a_late_key_is_kept(load):
     ("values", "cells"),
     [
         ([1, "2", "NA"], [1, 2, None]),
+        ([" 1.5 ", "", "2"], [1.5, None, 2]),
         ([2**64, 1], [str(2**64), "1"]),
         ([1.234, float("nan")], [1.234, None]),
         ([[], None, ["x"]], [[], None, ["x"]]),

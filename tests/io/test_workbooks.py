@@ -55,6 +55,10 @@ def test_a_bad_cell_is_named_by_its_row(book):
         book([[], ["a", "b"], ["x\ny", 1], ["z", 2], ["w", "lost"]])
 
 
+def test_a_cover_sheet_is_passed_over(book):
+    assert book({"cover": [["Exported"], ["by Ann"]], "data": [["a", "b"], [1, 2]]}) == {"a": [1], "b": [2]}
+
+
 def test_sheets(book, caplog):
     caplog.set_level("INFO", "nearkin")
     sheets = {"blank": [], "one": [["a"], [1]], "two": [["a"], [2]]}

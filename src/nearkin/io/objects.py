@@ -43,6 +43,7 @@ def read_json(text: str, options: Options, notes: list[str]) -> pl.DataFrame:
     def place(name: str, cell: str) -> str:
         return f"{places[table[name].index_of(cell) or 0]}, column {name!r}"
 
+    table = table.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     return typed(table, Context(options, "", place, notes))
 
 
@@ -68,6 +69,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
             # A row that was left open is only noticed on the line after it.
             one_line = text[start] == "{" and text[start + 1 : start + 2] != "\n"
             at, fault = line if one_line else error.lineno, error.msg.removesuffix(" at")
+            fault += f", at character {error.colno}" if at == error.lineno else ""
             raise InputError(f"line {at} is not valid JSON ({fault}): correct it, or save it again") from error
         except InputError as error:
             raise InputError(f"from line {line}, {error}") from error

@@ -39,10 +39,11 @@ def _sheet_name(book: ExcelReader, wanted: str | int | None, notes: list[str]) -
     names = book.sheet_names
     if wanted is None:
         sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-        filled = sorted((sheet.visible != "visible", i) for i, sheet in enumerate(sheets) if sheet.height)
+        filled = [sheet for sheet in sheets if sheet.height]
+        filled.sort(key=lambda sheet: (sheet.visible != "visible", -sheet.height * sheet.width))  # not a cover page
         if not filled:
             raise InputError("every sheet is empty: save it again with its data")
-        first, *others = (names[i] for _, i in filled)
+        first, *others = (sheet.name for sheet in filled)
         if others:
             notes.append(f"sheet {first!r} is read, and not {', '.join(map(repr, others))} (sheet=)")
         return first
