@@ -25,7 +25,7 @@ bench: .venv/has-bench
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) 'pip>=25.1'
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[embed]'
 	touch $@
 
 .venv/has-%: .venv/installed

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,12 @@ def fashion_mnist(queries: int = 2_000) -> tuple[np.ndarray, np.ndarray]:
 def glove(queries: int = 2_000) -> tuple[np.ndarray, np.ndarray]:
     words = np.random.default_rng(0).permutation(np.load(real("glove/glove_50d_first50k.npy")))
     return words[2_000:], words[:queries]
+
+
+def newsgroups(part: str) -> list[str]:
+    with tarfile.open(real("20newsgroups/20news-bydate.tar.xz")) as archive:
+        posts = (member for member in archive if member.isfile() and f"bydate-{part}/" in member.name)
+        return [archive.extractfile(post).read().decode("latin-1") for post in posts]
 
 
 def gaussian(rows: int, columns: int, queries: int = 2_000) -> tuple[np.ndarray, np.ndarray]:

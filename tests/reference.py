@@ -9,7 +9,7 @@ def units(vectors):
     squares = np.zeros(len(vectors))
     for column in vectors.T:
         squares += column * column
-    lengths = np.sqrt(squares)
+    lengths = np.where(squares < np.finfo(float).tiny, 0, np.sqrt(squares))
     return vectors / np.where(lengths == 0, 1, lengths)[:, None], lengths == 0
 
 

@@ -11,11 +11,16 @@ if TYPE_CHECKING:
     from nearkin.errors import InputError as InputError
     from nearkin.evaluation.evaluate import Evaluation as Evaluation
     from nearkin.evaluation.evaluate import evaluate as evaluate
+    from nearkin.features.derived import Entropy as Entropy
+    from nearkin.features.embedding import Embed as Embed
+    from nearkin.features.images import Pictures as Pictures
     from nearkin.io import read as read
     from nearkin.learn.knn import KNN as KNN
     from nearkin.learn.knn import KNNModel as KNNModel
     from nearkin.search.index import Index as Index
     from nearkin.search.index import build_index as build_index
+    from nearkin.search.metrics import Minkowski as Minkowski
+    from nearkin.search.network import network as network
     from nearkin.search.pairwise import pairwise as pairwise
     from nearkin.search.results import Matches as Matches
     from nearkin.search.results import Neighbours as Neighbours
@@ -28,9 +33,14 @@ _EXPORTS = {
     "data": ("threads",),
     "errors": ("InputError",),
     "evaluation.evaluate": ("Evaluation", "evaluate"),
+    "features.derived": ("Entropy",),
+    "features.embedding": ("Embed",),
+    "features.images": ("Pictures",),
     "io": ("read",),
     "learn.knn": ("KNN", "KNNModel"),
     "search.index": ("Index", "build_index"),
+    "search.metrics": ("Minkowski",),
+    "search.network": ("network",),
     "search.pairwise": ("pairwise",),
     "search.results": ("Matches", "Neighbours"),
     "store.file": ("load", "save"),

@@ -45,7 +45,7 @@ def test_evaluate_shows_results_and_notes_apart(nearkin):
     printed = nearkin("evaluate fruit.csv --target kind --test fruit.csv")
     assert printed.out.startswith("accuracy 1.0000")
     assert "baseline 0.5000" in printed.out
-    assert printed.err == "Columns left out: name (an id or free text).\n"
+    assert printed.err == "Columns left out: name (an id).\n"
 
 
 def test_fit_then_predict(nearkin):
@@ -69,11 +69,11 @@ def test_search_gives_the_same_from_a_file_and_from_its_index(nearkin):
     Path("wanted.csv").write_text("size\n3\n")
     options = "--ids name --columns size --no-scale"
     assert json.loads(nearkin(f"index fruit.csv {options} -o fruit.index --json").out)["rows"] == 20
-    expected = "query,rank,id,distance\n0,1,f2,1.0\n0,2,f4,1.0\n"
+    expected = "query,rank,id,distance,name,size,colour,kind\n0,1,f2,1.0,f2,2,green,pear\n0,2,f4,1.0,f4,4,green,pear\n"
     assert nearkin(f"search fruit.csv wanted.csv -k 2 {options}").out == expected
     assert nearkin("search fruit.index wanted.csv -k 2").out == expected
-    found = json.loads(nearkin("search fruit.index --like f2 -k 1 --json --where", "kind = 'apple'").out)
-    assert found == {"queries": ["f2"], "ids": [["f1"]], "distances": [[19]]}
+    found = json.loads(nearkin("search fruit.index --like f2 -k 1 --json --show size --where", "kind = 'apple'").out)
+    assert found == {"queries": ["f2"], "ids": [["f1"]], "distances": [[19]], "rows": [[{"size": 21}]]}
 
 
 def test_a_guess_about_a_file_can_be_replaced(nearkin):
@@ -110,11 +110,14 @@ def test_labels_stay_text(nearkin):
         ("search cut.kin --like 0", "cut.kin is cut short"),
         ("predict fruit.csv fruit.csv", "fruit.csv is not a nearkin model"),
         ("search fruit.kin --like 0", "fruit.kin is a model"),
+        ("fit fruit.csv --target kind -o inf.csv", "named like a data file"),
+        ("index two.npy --ids 1 -o x.kin", "no column of ids"),
+        ("evaluate fruit.csv --target kind --types size=huge", "The type of 'size' is 'huge'"),
         ("search fruit.csv", "either a file of queries or --like"),
         ("search fruit.csv --like 99 --ignore name", "The id 99 is not in the index"),
         ("fit fruit.csv --target kind -o fruit.csv", "is also an input"),
         ("fit fruit.csv --target kind --ignore name -o nowhere/x.kin", "create its folder first"),
-        ("evaluate fruit.csv", "Missing option '--target'"),
+        ("evaluate fruit.csv", "give --target COL"),
         ("guess", "No such command"),
     ],
 )
@@ -149,3 +152,52 @@ def test_long_work_draws_a_bar_on_a_terminal(tmp_path):
     )
     assert b"Evaluating" in os.read(screen, 100_000)
     assert json.loads(done.stdout)["score"] == 1
+
+
+@pytest.mark.parametrize(
+    ("training", "later", "expected"),
+    [
+        ("ver,y\n1.10,a\n1.1,b\n2.0,c\nbeta,d\nrc,d\nbeta,d\nrc,d\n", "ver\n1.10\n2.0\n", ["a", "c"]),
+        ("region,x,y\nNA,1,a\nEU,1,b\nAS,1,c\nNA,2,a\nEU,2,b\n,1,z\n", "region,x\nNA,1\n?,1\n", ["a", "z"]),
+    ],
+)
+def test_a_later_file_is_read_as_the_training_file_was(nearkin, training, later, expected):
+    Path("train.csv").write_text(training)
+    Path("later.csv").write_text(later)
+    nearkin("fit train.csv --target y -k 1 -o model.kin")
+    assert json.loads(nearkin("predict model.kin later.csv --json").out)["predictions"] == expected
+
+
+def test_output_is_utf8_whatever_the_locale(tmp_path):
+    (tmp_path / "dogs.csv").write_text("x,y\n1,Доги\n2,b\n", encoding="utf-8")
+    command = [sys.executable, "-m", "nearkin", "search", tmp_path / "dogs.csv", "--like", "1"]
+    assert "Доги".encode() in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+
+
+def test_a_folder_of_texts_is_labelled_by_subfolder(nearkin):
+    for label, words in {"pets": "cat dog purr bark", "money": "bank loan rate tax"}.items():
+        Path("posts", label).mkdir(parents=True)
+        for number, word in enumerate(words.split()):
+            Path("posts", label, f"{number}.txt").write_text(words.replace(word, "the"))
+    assert json.loads(nearkin("evaluate posts --folds 4 --json").out)["score"] == 1
+    nearkin("fit posts -o posts.kin")
+    assert nearkin("predict posts.kin posts/pets").out.splitlines()[:2] == ["file,prediction", "0.txt,pets"]
+    found = json.loads(nearkin("search posts --text purr --text zebra --json").out)
+    assert [[row["label"] for row in rows] for rows in found["rows"]] == [["pets"] * 3, []]
+
+
+def test_types_entropy_and_a_network(nearkin):
+    options = "--columns colour --types colour=green<red --entropy name --target kind --ignore kind"
+    assert json.loads(nearkin(f"evaluate fruit.csv {options} --json").out)["score"] == 1
+    Path("roads.csv").write_text("from,to,metres\n1,2,5\n2,3,5\n3,1,5\n")
+    Path("shops.csv").write_text("shop,junction\nbaker,1\ngrocer,3\nsmith,2\n")
+    printed = nearkin("search shops.csv --network roads.csv --columns junction --like shop=Smith --show shop")
+    assert printed.out.splitlines()[1:] == ["2,1,1,5.0,grocer", "2,2,0,10.0,baker"]
+
+
+def test_songs_like_one_song_are_neither_it_nor_repeated(nearkin, datasets):
+    options = (
+        "--columns danceability,energy,loudness,tempo --distinct track_id --json --like track_id=6f807x0ima9a1j3VPbc7VN"
+    )
+    (rows,) = json.loads(nearkin(f"search {options}", datasets / "spotify_songs/spotify_songs.csv.gz").out)["rows"]
+    assert len({row["track_id"] for row in rows} - {"6f807x0ima9a1j3VPbc7VN"}) == 10

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
+from sklearn.linear_model import LinearRegression
 
 import nearkin as nk
 from nearkin.evaluation import evaluate as evaluation
@@ -114,3 +115,10 @@ def test_a_bad_cell_is_named_by_its_row_in_the_whole_table():
     values[41] = np.inf
     with pytest.raises(nk.InputError, match="Row 42 of column 'x' is inf"):
         nk.evaluate(nk.KNN(), {"x": values, "y": [None, 0, 1, 0, 1] * 10}, "y")
+
+
+def test_an_answer_that_is_no_label_is_wrong_and_a_regressor_is_not_scored_as_a_classifier():
+    assert nk.evaluate(Spy(), np.arange(20), [3, 5] * 10).score == 0
+    with pytest.raises(nk.InputError, match="task='regress'"):
+        nk.evaluate(LinearRegression(), ROWS, (ROWS[:, 0] * 5).round())
+    assert nk.evaluate(LinearRegression(), ROWS, (ROWS[:, 0] * 5).round(), task="regress").score > 0.9

@@ -42,3 +42,10 @@ def test_a_columns_labels_take_their_commonest_spelling_but_letters_keep_their_c
     table = {"x": range(5), "word": ["Spam", "spam", "spam ", "spam", "ham"], "letter": list("aAbBa")}
     assert labelled(table, "word").answers.tolist() == ["spam"] * 4 + ["ham"]
     assert labelled(table, "letter").answers.tolist() == list("aAbBa")
+
+
+def test_decimals_and_durations_are_numbers_and_a_categorical_is_labels():
+    prices = pl.Series([1.25, 2.5, 9]).cast(pl.Decimal(10, 2))
+    assert labelled([0, 1, 2], prices).answers.tolist() == [1.25, 2.5, 9]
+    assert labelled([0, 1, 2], pd.to_timedelta([1, 2, 3], "min")).answers.tolist() == [60, 120, 180]
+    assert labelled(pd.DataFrame({"x": range(3), "y": pd.Categorical([5, 100, 7])}), "y").task == "classify"

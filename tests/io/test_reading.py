@@ -131,3 +131,9 @@ def test_lines_are_kept_as_they_are(columns):
 def test_a_word_list(datasets):
     words = read(datasets / "glove/words_first50k.txt", lines=True)["text"]
     assert (len(words), words.null_count(), words[1], words[8]) == (50_000, 0, ",", '"')
+
+
+@pytest.mark.parametrize("ending", ["Total,30.5\n", "```\n"])
+def test_a_total_or_a_fence_below_dates_is_left_out(tmp_path, ending):
+    (tmp_path / "sales.csv").write_text("day,amount\n2024-01-01,10\n2024-01-02,20.5\n" + ending)
+    assert read(tmp_path / "sales.csv")["amount"].to_list() == [10, 20.5]

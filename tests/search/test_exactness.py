@@ -6,13 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nearkin as nk
-from nearkin.search import filtered
+from nearkin.search import filtered, searcher
 from nearkin.search.product import ProductFilter
 from tests import hard_data
 from tests.reference import METRICS, assert_same, distances, nearest
 
-pytestmark = pytest.mark.usefixtures("kernels")
 metrics, seeds = st.sampled_from(METRICS), st.integers(0, 2**32)
+
+
+@pytest.fixture(autouse=True)
+def no_tree(kernels, monkeypatch):
+    monkeypatch.setattr(searcher, "TREE_METRICS", ())
 
 
 def check(rows, queries, k, metric="euclidean", allowed=None):
@@ -59,7 +63,10 @@ def test_sizes_around_every_tile_edge(rows):
 
 
 @given(
-    st.sampled_from([-320, -200, -160, -150, -130, -40, 0, 40, 150]), st.sampled_from([0, 1, 1e8, 1e15]), metrics, seeds
+    st.sampled_from([-320, -200, -162, -154, -150, -130, -40, 0, 40, 150]),
+    st.sampled_from([0, 1, 1e8, 1e15]),
+    metrics,
+    seeds,
 )
 def test_any_scale_and_offset_in_float64(exponent, offset, metric, seed):
     points = np.random.default_rng(seed).standard_normal((310, 11)) + (offset if exponent < 100 else 0)
@@ -90,6 +97,10 @@ def test_the_largest_products_neither_saturate_nor_wrap(columns, metric):
 def test_any_type_and_layout(dtype, order):
     points = np.array(np.random.default_rng(0).integers(0, 3, (640, 12)), dtype, order=order)
     check(points[:600:2], points[600:], 9)
+
+
+def test_under_cosine_a_vector_too_short_to_measure_is_zero():
+    check(np.zeros((1, 6)), np.array([[2.7e-162] + [1.5e-162] * 5]), 1, "cosine")
 
 
 def test_large_integers_keep_their_digits():
@@ -126,7 +137,7 @@ def test_many_unrelated_columns_are_filtered_by_a_product(dtype, scale, metric):
     points[1] = points[41] = 0
     points[3] = points[4] = points[42]
     index = check(points[:40], points[40:], 5, metric, np.arange(40) != 6)
-    assert isinstance(index.segments[0].rows.filter, ProductFilter)
+    assert isinstance(index.segments[0].searcher.structure, ProductFilter)
 
 
 def test_a_radius_that_takes_in_more_rows_than_the_first_buffer_holds():

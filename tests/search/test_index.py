@@ -45,7 +45,7 @@ def test_growing_shares_the_old_rows_and_leaves_the_old_index_alone():
         index = index.with_rows([value + 0.5])
     assert index.segments[0] is first.segments[0]
     assert len(index.segments) <= 8
-    assert index.without(7).segments[0].rows is first.segments[0].rows
+    assert index.without(7).segments[0].searcher is first.segments[0].searcher
     assert (len(first), first.search([7.4], 1).ids.item(), index.search([7.4], 1).ids.item()) == (3_000, 7, 3_007)
 
 
@@ -112,7 +112,7 @@ INDEX = nk.build_index([[0, 0], [1, 1]])
         (lambda: nk.build_index(np.ma.masked_equal([[1, 2]], 2)), "has nan in column 1"),
         (lambda: nk.build_index([[1, 2], [3]]), "not all of one length"),
         (lambda: nk.build_index([[1j]]), "complex128"),
-        (lambda: nk.build_index(np.zeros((2, 2, 2))), "two-dimensional"),
+        (lambda: nk.build_index(np.zeros((2,) * 5)), "two-dimensional"),
         (lambda: nk.build_index(np.zeros((2, 0))), "0 columns"),
         (lambda: nk.build_index("rows.csv"), r"nk.read\('rows.csv'\)"),
         (lambda: nk.build_index([0], "taxicab"), "choose one of: euclidean"),
@@ -143,3 +143,35 @@ def test_a_mistake_gets_one_clear_line(mistake, message):
     with pytest.raises(nk.InputError, match=message) as caught:
         mistake()
     assert "\n" not in str(caught.value)
+
+
+def test_added_rows_take_their_ids_and_their_columns_names_from_the_table():
+    index = nk.build_index({"sku": [10, 20], "x": [0.0, 1]}, ids="sku").with_rows({"SKU": [99], "X": ["5"]})
+    assert index.search({"x": 0}, where="X > 3").ids.tolist() == [[99]]
+    assert index.rows([99, 10]).rows() == [(99, 5), (10, 0)]
+
+
+def test_where_takes_dates_and_masks_with_gaps():
+    index = nk.build_index({"day": pl.Series(["2024-01-01", "2024-07-01"]).str.to_date()})
+    for where in (
+        "day > '2024-06-01'",
+        "day > DATE '2024-06-01'",
+        pd.Series([None, True], dtype="boolean"),
+        pl.Series([None, True]),
+    ):
+        assert index.graph(where=where).ids.size == 0
+        assert index.like(0, where=where).ids.tolist() == [[1]]
+
+
+@given(st.integers(1, 12), st.integers(1, 15), st.integers(0, 99))
+def test_distinct_gives_the_nearest_row_of_each_of_the_nearest_groups(k, groups, seed):
+    random = np.random.default_rng(seed)
+    table = pl.DataFrame({"x": random.integers(0, 90, 200), "group": random.geometric(0.5, 200) % groups})
+    index = nk.build_index(table, columns="x", scale=False)
+
+    def expected(x, shunned):
+        ranked = table.with_row_index().filter(pl.col("group") != shunned).sort((pl.col("x") - x).abs(), "index")
+        return ranked.unique("group", keep="first", maintain_order=True)["index"].head(k).to_list()
+
+    assert index.search({"x": [7, 80]}, k, distinct="group").ids.tolist() == [expected(7, -1), expected(80, -1)]
+    assert index.like([0, 1], k, distinct="group").ids.tolist() == [expected(*row) for row in table.head(2).rows()]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nearkin.search import plain
-from nearkin.search.metrics import metric_named
+from nearkin.search.metrics import definition_of
 from tests import hard_data
 from tests.reference import METRICS, assert_same, nearest
 
@@ -14,5 +14,6 @@ def test_numpy_gives_the_bits_of_the_definition(kind, shape, metric):
     rows, queries = hard_data.rows_and_queries(kind, *shape)
     allowed = np.arange(len(rows)) % 3 > 0
     assert_same(
-        plain.nearest(metric_named(metric), queries, rows, 8, allowed), nearest(queries, rows, 8, metric, allowed)
+        plain.ByDefinition(rows, definition_of(metric)).nearest(queries, 8, allowed),
+        nearest(queries, rows, 8, metric, allowed),
     )

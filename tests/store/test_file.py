@@ -30,7 +30,7 @@ def test_a_model_comes_back_whole_and_can_grow(tmp_path, target):
     model = nk.KNN(2).fit(TABLE, target)
     nk.save(model, tmp_path / "model.kin")
     loaded = nk.load(tmp_path / "model.kin")
-    assert (loaded.settings, loaded.encoder) == (model.settings, model.encoder)
+    assert (loaded.settings, loaded.encoder.features) == (model.settings, model.encoder.features)
     assert loaded.predict(TABLE).dtype == model.predict(TABLE).dtype
     assert loaded.predict(TABLE).tolist() == model.predict(TABLE).tolist()
     assert (
@@ -61,7 +61,7 @@ def test_a_removed_row_is_not_written(tmp_path):
 def test_the_rows_are_mapped_and_the_container_is_plain_safetensors(tmp_path):
     rows = np.float32([[1, 2], [3, 4]])
     nk.save(nk.build_index(rows), tmp_path / "index.kin")
-    assert not nk.load(tmp_path / "index.kin").segments[0].rows.vectors.flags.owndata
+    assert not nk.load(tmp_path / "index.kin").segments[0].searcher.items.flags.owndata
     assert [array.tolist() for array in safetensors.numpy.load_file(tmp_path / "index.kin").values()] == [rows.tolist()]
 
 

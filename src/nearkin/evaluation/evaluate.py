@@ -7,10 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nearkin.data.progress import task
+from nearkin.data.progress import task as progress
 from nearkin.errors import InputError, rows_taken_from
 from nearkin.evaluation import splits
 from nearkin.evaluation.scores import Confusion, Residuals
+from nearkin.features.sparse import Sparse
 from nearkin.features.tables import listed
 from nearkin.features.targets import Labelled, labelled, respelled
 from nearkin.search.results import Array, Positions
@@ -70,16 +71,20 @@ def evaluate(
     holdout: float | None = None,
     test: Any = None,
     test_target: Any = None,
+    task: str | None = None,
 ) -> Evaluation:
     """Score by `folds` (5 by default, or "loo" to leave one out), on a `holdout` share, or on `test` rows.
 
-    If the target is an array, the test rows' is `test_target`.
+    If the target is an array, the test rows' is `test_target`. `task` says whether it holds labels or numbers.
     """
     if sum(way is not None for way in (folds, holdout, test)) > 1:
         raise InputError("Give only one of folds, holdout and test.")
+    if test is None and test_target is not None:
+        raise InputError("test_target is for the rows given as test; give those too.")
     if isinstance(learner, type) or not hasattr(learner, "fit"):
         raise InputError("The first argument must be a learner, such as nk.KNN(), and not a class or a model.")
-    tested = train = labelled(data, target, getattr(learner, "task", None))
+    are_objects = getattr(learner, "takes_objects", False)
+    tested = train = labelled(data, target, task or getattr(learner, "task", None), None, are_objects)
     if is_dataclass(learner) and hasattr(learner, "task"):
         learner = replace(learner, task=train.task)  # a fold alone could suggest another
     rows = len(train.answers)
@@ -90,7 +95,7 @@ def evaluate(
         raise InputError("One row cannot be split into training and test rows; give more.")
 
     if test is not None:
-        tested, method = _test_set(train, target, test, test_target), "test set"
+        tested, method = _test_set(train, target, test, test_target, are_objects), "test set"
         trials = [_trial(learner, train, tested)]
         classes = None if classes is None else np.union1d(classes, tested.answers)
     elif holdout is not None:
@@ -106,15 +111,19 @@ def evaluate(
     return _summary(trials, tested, classes, method)
 
 
+def _given(data: Labelled) -> Any:
+    return data.rows.to_scipy() if isinstance(data.rows, Sparse) else data.rows
+
+
 def _trial(learner: Learner, train: Labelled, tested: Labelled) -> _Trial:
     with rows_taken_from(train.kept):
-        model = learner.fit(train.rows, train.answers)
+        model = learner.fit(_given(train), train.answers)
     with rows_taken_from(tested.kept):
-        return _Trial.of(model, model.predict(tested.rows), train)
+        return _Trial.of(model, model.predict(_given(tested)), train)
 
 
 def _trials(learner: Learner, data: Labelled, parts: list[Positions]) -> Iterator[_Trial]:
-    with task("Evaluating", len(parts)) as advance:
+    with progress("Evaluating", len(parts)) as advance:
         for part in parts:
             rest = np.delete(np.arange(len(data.answers)), part)
             yield replace(_trial(learner, data.only(rest), data.only(part)), rows=part)
@@ -132,10 +141,10 @@ def _leave_one_out(learner: Learner, data: Labelled) -> _Trial:
     return replace(trials[0], rows=rows, predicted=np.concatenate([one.predicted for one in trials]), do_nothing=guess)
 
 
-def _test_set(train: Labelled, target: Any, test: Any, test_target: Any) -> Labelled:
+def _test_set(train: Labelled, target: Any, test: Any, test_target: Any, are_objects: bool) -> Labelled:
     if test_target is None and not isinstance(target, str):
         raise InputError("The test rows need their answers; pass them as test_target.")
-    tested = labelled(test, target if test_target is None else test_target, train.task)
+    tested = labelled(test, target if test_target is None else test_target, train.task, None, are_objects)
     if train.task == "regress":
         return tested
     classes = np.unique(train.answers)
@@ -156,6 +165,15 @@ def _usual_answer(data: Labelled) -> Any:
 
 
 def _summary(trials: list[_Trial], tested: Labelled, classes: Array | None, method: str) -> Evaluation:
+    if classes is not None:
+        answered = np.concatenate([trial.predicted for trial in trials])
+        if answered.dtype.kind == "f" and not np.isin(answered, classes).all():
+            raise InputError("The target was taken for labels, but the learner predicts numbers; pass task='regress'.")
+        if (answered.dtype.kind in "UO") != (classes.dtype.kind == "U"):
+            raise InputError(
+                "The learner's answers and the target's labels are not both text, or both numbers; make them so."
+            )
+        classes = np.union1d(classes, answered.astype(str) if answered.dtype == object else answered)
     summarise: Any = Residuals.of if classes is None else partial(Confusion.of, classes)
     parts = [summarise(tested.answers[trial.rows], trial.predicted) for trial in trials]
     whole = reduce(type(parts[0]).merge, parts)

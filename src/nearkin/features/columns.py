@@ -1,123 +1,261 @@
-"""One column of a table to numbers. Nothing that is learned here depends on the order of the rows."""
+"""Columns of numbers, categories and places as features. Nothing learned here depends on the order of the rows."""
 
 import math
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from nearkin.errors import CellError, InputError
-from nearkin.features.vectors import LONGEST, Matrix
+from nearkin.features.places import is_off_the_globe, on_sphere
+from nearkin.features.sparse import Array, Sparse
+from nearkin.features.tables import listed, plain_spelling
+from nearkin.features.vectors import LONGEST, Matrix, as_matrix
+from nearkin.kernels.codes import GAP
 
-MOST_LEVELS = 64
-FEWEST_IDS = 20  # in fewer rows, all values can differ by chance
-
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index)$|^id[\W_])|[a-z](Id|ID)$")
-_COUNTER_NAME = re.compile(r"(?i)^(column_\d+|unnamed.*|\.*\d*|#|no\.?|nr|row.*|serial.*|.*id)$")
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
 
 
 @dataclass(frozen=True)
 class NumberColumn:
-    """`(value - centre) * factor`. A gap takes the median, and sets a flag if training had gaps too."""
+    """`(value - centre) * factor`. A gap becomes `filler`, and sets a flag if training had gaps too."""
 
     name: str
     centre: float
     factor: float
-    median: float
+    filler: float
     flags_gaps: bool
+    held: str  # what the column was in training; see `held_by`
+    order: tuple[str, ...] = ()  # for an ordered category: its levels, whose ranks are the values
 
     @property
     def features(self) -> tuple[str, ...]:
         return (self.name, f"{self.name} is missing") if self.flags_gaps else (self.name,)
 
-    def write(self, column: pl.Series, out: Matrix) -> None:
-        values = _numbers(column)
+    @staticmethod
+    def fit(column: pl.Series, style: str, order: Sequence[object] = ()) -> "NumberColumn | str":
+        """The style is "scaled", "gower" or as they are. If the column is of no use, the reason is returned."""
+        ranked = tuple(plain_spelling(str(level)) for level in order)
+        values = _ranks(column, ranked, strict=True) if order else numbers(column)
+        values = np.sort(values[~np.isnan(values)])  # so that every sum below is added in the same order
+        if not len(values):
+            return "empty"
+        median, width = float(values[(len(values) - 1) // 2]), float(values[-1] - values[0])
+        plain = NumberColumn(
+            column.name,
+            0.0,
+            1.0,
+            median,
+            False,
+            "dates" if held_by(column) == "dates" else "text" if order else "numbers",
+            ranked,
+        )
+        if style == "gower":
+            return replace(plain, centre=float(values[0]), factor=1 / width if width > 1e-300 else 1.0, filler=GAP)
+        if style != "scaled":
+            return plain
+        has_gaps = len(values) < len(column)
+        if width < 1e-300 and not has_gaps:
+            return "constant"
+        factor = _ten_bits(1 / (width * float(np.std((values - median) / width)))) if width >= 1e-300 else 0.0
+        return replace(plain, centre=median, factor=factor, filler=0.0, flags_gaps=has_gaps)
+
+    def encode(self, column: pl.Series) -> Matrix:
+        values = _ranks(column, self.order, strict=False) if self.order else numbers(_as_held(column, self.held))
         gaps = np.isnan(values)
-        out[:, 0] = (np.where(gaps, self.median, values) - self.centre) * self.factor
-        if self.flags_gaps:
-            out[:, 1] = gaps
+        scaled = np.where(gaps, self.filler, (values - self.centre) * self.factor)
+        return np.column_stack([scaled, gaps]) if self.flags_gaps else scaled[:, None]
 
 
-@dataclass(frozen=True)
+def _ten_bits(factor: float) -> float:
+    """With so few bits in the factor, whole numbers scale without rounding, and equal distances stay equal."""
+    fraction, exponent = math.frexp(factor)
+    return math.ldexp(round(fraction * 1024), exponent - 10)
+
+
+@dataclass(frozen=True, eq=False)
 class CategoryColumn:
-    """One feature for each level, 1 where the row has it. A gap is the level "", and any other value is all 0."""
+    """One feature for each level, 1 where the row has it. A gap is the level "", and any other value is all 0.
+
+    Under Gower's and Hamming's distances it is `numbered` instead: one feature, which is -1 for any other value.
+    """
 
     name: str
-    levels: tuple[str, ...]
+    levels: Array  # strings, sorted
+    held: str
+    numbered: bool = False
+    gap: float = -2.0  # a gap's number
 
     @property
     def features(self) -> tuple[str, ...]:
-        return tuple(f"{self.name} = {level}" if level else f"{self.name} is missing" for level in self.levels)
+        names = (f"{self.name} = {level}" if level else f"{self.name} is missing" for level in self.levels)
+        return (self.name,) if self.numbered else tuple(names)
 
-    def write(self, column: pl.Series, out: Matrix) -> None:
-        codes = _levels(column).cast(pl.Enum(self.levels), strict=False).to_physical().cast(pl.Int64)
-        out[codes.is_not_null().to_numpy(), codes.drop_nulls().to_numpy()] = 1
+    @property
+    def width(self) -> int:
+        return 1 if self.numbered else len(self.levels)
 
+    def encode(self, column: pl.Series) -> Matrix | Sparse:
+        spelled = levels(_as_held(column, self.held))
+        codes = spelled.cast(self._numbering, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        if self.held == "text" and column.dtype.is_float():  # "1.10" may have been read as 1.1
+            _refuse(
+                column,
+                (codes < 0) & column.is_not_nan().fill_null(False).to_numpy(),
+                "the model's column held text, so read it with like=model",
+            )
+        if self.numbered:
+            return np.where((spelled == "").to_numpy(), self.gap, codes)[:, None]
+        known = codes[codes >= 0]
+        return Sparse(np.ones(len(known)), known, np.append(0, np.cumsum(codes >= 0)), self.width)
 
-Column = NumberColumn | CategoryColumn
-
-
-def fit_column(column: pl.Series, scale: bool, is_wanted: bool) -> Column | str:
-    """How to encode a column or, as text, why to leave it out. One that `is_wanted` is never taken for an id."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"Column {column.name!r} holds {column.dtype} values; ignore it, or split it into columns.")
-    if column.dtype.is_numeric() or column.dtype.is_temporal():
-        return _fit_numbers(column, scale, is_wanted)
-    counts = _levels(column).alias("level").value_counts().sort(["count", "level"], descending=[True, False])
-    if len(counts) == 1 and (scale or counts["level"][0] == ""):
-        return "constant" if counts["level"][0] else "empty"
-    filled = counts.filter(pl.col("level") != "")["count"]
-    if not is_wanted and filled.sum() >= FEWEST_IDS and len(filled) > 0.9 * float(filled.sum()):
-        return "an id or free text"
-    if len(counts) > MOST_LEVELS and not is_wanted:
-        counts = counts.filter(pl.col("count") > 1)
-    return CategoryColumn(column.name, tuple(counts["level"].head(MOST_LEVELS).sort()))
-
-
-def _fit_numbers(column: pl.Series, scale: bool, is_wanted: bool) -> NumberColumn | str:
-    values = np.sort(_numbers(column))  # so that every sum below is added in the same order
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return "empty"
-    has_gaps = len(values) < len(column)
-    median, width = float(values[(len(values) - 1) // 2]), float(values[-1] - values[0])
-    if not is_wanted and column.dtype.is_integer() and len(values) >= FEWEST_IDS and np.diff(values).all():
-        is_counter = width < 2 * len(values) and _COUNTER_NAME.match(column.name)
-        if is_counter or _ID_NAME.search(column.name):
-            return "an id"
-    if not scale:
-        return NumberColumn(column.name, 0.0, 1.0, median, False)
-    if width < 1e-300:
-        return NumberColumn(column.name, median, 0.0, median, True) if has_gaps else "constant"
-    # With only ten bits in the factor, whole numbers scale without rounding, and equal distances stay equal.
-    fraction, exponent = math.frexp(1 / (width * float(np.std((values - median) / width))))
-    return NumberColumn(column.name, median, math.ldexp(round(fraction * 1024), exponent - 10), median, has_gaps)
+    @cached_property
+    def _numbering(self) -> pl.Enum:
+        return pl.Enum(self.levels.tolist())
 
 
-def _numbers(column: pl.Series) -> NDArray[np.float64]:
+@dataclass(frozen=True)
+class PlaceColumn:
+    """A latitude and a longitude as a point on the globe, as widely spread as two scaled numbers are.
+
+    With no `centre` they stay degrees, for the great-circle distance, and may have no gaps.
+    """
+
+    name: str
+    longitude: str
+    centre: tuple[float, ...] = ()
+    factor: float = 1.0
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}, {self.longitude}: {axis}" for axis in "xyz") if self.centre else self.names
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, self.longitude
+
+    def scaled_for(self, latitudes: pl.Series, longitudes: pl.Series) -> "PlaceColumn":
+        points = np.sort(on_sphere(self._degrees(latitudes, longitudes)), axis=0)
+        points = points[~np.isnan(points[:, 0])] if not np.isnan(points[0, 0]) else np.zeros((1, 3))
+        centre, variance = points.mean(axis=0), float(points.var(axis=0).sum())
+        return replace(self, centre=tuple(centre.tolist()), factor=math.sqrt(2 / variance) if variance > 1e-28 else 1.0)
+
+    def encode(self, latitudes: pl.Series, longitudes: pl.Series) -> Matrix:
+        degrees = self._degrees(latitudes, longitudes)
+        if self.centre:
+            return np.nan_to_num((on_sphere(degrees) - self.centre) * self.factor)
+        if (gaps := np.isnan(degrees[:, 0])).any():
+            raise CellError(
+                int(gaps.argmax()), f"has no {self.name!r} or no {self.longitude!r}; fill it, or drop the row."
+            )
+        return degrees
+
+    def _degrees(self, latitudes: pl.Series, longitudes: pl.Series) -> Matrix:
+        degrees = np.column_stack([numbers(latitudes), numbers(longitudes)])
+        if (wrong := is_off_the_globe(degrees)).any():
+            shown = tuple(degrees[wrong.argmax()].tolist())
+            raise CellError(
+                int(wrong.argmax()), f"of {listed(self.names)} is {shown}; give latitude and longitude in degrees."
+            )
+        degrees[np.isnan(degrees).any(axis=1)] = np.nan
+        return degrees
+
+
+@dataclass(frozen=True)
+class VectorColumn:
+    """Lists of numbers, all of one length, as they are. A gap is all 0."""
+
+    name: str
+    width: int
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(f"{self.name} {number + 1}" for number in range(self.width))
+
+    def encode(self, column: pl.Series) -> Matrix:
+        vectors = np.zeros((len(column), self.width))
+        if column.dtype == pl.List and (wrong := column.list.len() != self.width).any():
+            raise CellError(
+                wrong.arg_true()[0], f"of column {self.name!r} does not hold {self.width} numbers; give that many."
+            )
+        filled = column.drop_nulls()
+        given = filled.list.to_array(self.width) if column.dtype == pl.List else filled
+        vectors[column.is_not_null().to_numpy()] = as_matrix(given.to_numpy(), self.width, f"lists in {self.name!r}")
+        return vectors
+
+
+def numbers(column: pl.Series) -> Array:
     """The column as float64, with NaN for gaps. Dates and times count in seconds."""
     if column.dtype.is_temporal():
         unit = pl.Datetime("us") if column.dtype in (pl.Date, pl.Datetime) else pl.Duration("us")
         return (column.cast(unit).to_physical().cast(pl.Float64) / 1e6).to_numpy()
     is_plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
-    numbers = (column if is_plain else _levels(column)).cast(pl.Float64, strict=False).to_numpy()
-    wrong = np.abs(numbers) > LONGEST
+    values = (column if is_plain else levels(column)).cast(pl.Float64, strict=False).to_numpy()
+    wrong = np.abs(values) > LONGEST
     if not is_plain:
-        wrong |= np.isnan(numbers) & (_levels(column) != "").to_numpy()
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise CellError(
-            row, f"of column {column.name!r} is {column[row]!r}; put a finite number there, or leave it empty."
-        )
-    return numbers
+        wrong |= np.isnan(values) & (levels(column) != "").to_numpy()
+    _refuse(column, wrong, "put a finite number there, or leave it empty")
+    return values
 
 
-def _levels(column: pl.Series) -> pl.Series:
+def levels(column: pl.Series) -> pl.Series:
     """The column as text, without letter case or the spaces around it. 3.0 is spelled "3"."""
-    if column.dtype.is_nested():
-        raise InputError(f"Column {column.name!r} holds {column.dtype} values; give one value a row.")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"Column {column.name!r} holds {column.dtype} values; ignore it, or give one value a row.")
     if column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
+    return lowered(column.cast(pl.String)).str.strip_chars().fill_null("")
+
+
+def lowered(texts: pl.Series) -> pl.Series:
+    """In lower case and one Unicode form."""
+    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+    return (texts if is_ascii else texts.str.normalize("NFKC")).str.to_lowercase()
+
+
+def held_by(column: pl.Series) -> str:
+    dtype = column.dtype
+    return (
+        "dates"
+        if dtype in (pl.Date, pl.Datetime)
+        else "booleans"
+        if dtype == pl.Boolean
+        else "numbers"
+        if dtype.is_numeric() or dtype.is_temporal()
+        else "text"
+    )
+
+
+def _as_held(column: pl.Series, held: str) -> pl.Series:
+    """A later column as the kind of thing that training's was, where that is beyond doubt."""
+    given = held_by(column)
+    if given == held or not column.count() or held == "text" or (held == "numbers" and given != "dates"):
+        return column
+    if held == "booleans":
+        converted = levels(column).replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+    elif held == "dates" and given == "text":
+        converted = (
+            column.cast(pl.String)
+            .str.replace(r"^(\d{4}-\d\d-\d\d)$", "${1}T00:00:00")
+            .str.replace(" ", "T")
+            .str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
+        )
+    else:
+        converted = column.clear(len(column))
+    _refuse(column, converted.is_null() & (levels(column) != ""), f"the model's column held {held}, so give those")
+    return converted
+
+
+def _refuse(column: pl.Series, wrong: pl.Series | Array, mend: str) -> None:
+    if wrong.any():
+        row = int(np.argmax(np.asarray(wrong)))
+        raise CellError(row, f"of column {column.name!r} is {column[row]!r}; {mend}.")
+
+
+def _ranks(column: pl.Series, order: tuple[str, ...], strict: bool) -> Array:
+    spelled = levels(column)
+    ranks = spelled.replace_strict({level: float(rank) for rank, level in enumerate(order)}, default=None)
+    _refuse(column, ranks.is_null() & (spelled != "") & strict, f"add it to the order {listed(order)}")
+    return ranks.cast(pl.Float64).to_numpy()

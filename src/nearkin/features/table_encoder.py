@@ -1,4 +1,4 @@
-"""A whole table to vectors."""
+"""A whole table to vectors, once it has been fitted. `table_fitting` decides how."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,68 +8,94 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.features.columns import Column, fit_column
-from nearkin.features.tables import as_table, column_named, is_table, is_unnamed, listed, numbered_names
-from nearkin.features.vectors import Matrix, as_matrix, check_finite
+from nearkin.features.derived import Recipe, with_derived
+from nearkin.features.items import Items
+from nearkin.features.rows import as_rows
+from nearkin.features.sparse import Sparse
+from nearkin.features.tables import find_column, is_table, is_unnamed, listed, numbered_names
+from nearkin.features.vectors import as_matrix, check_finite
 
 
 @dataclass(frozen=True)
 class TableEncoder:
     inputs: tuple[str, ...]  # every column that it was fitted on, in order
-    columns: tuple[Column, ...]
+    # Each has a `name` (or `names`, if it reads several), `features`, and `encode`, which gives dense or sparse rows.
+    columns: tuple[Any, ...]
     left_out: tuple[tuple[str, str], ...]  # a column's name, and why
-
-    @staticmethod
-    def fit(data: Any, scale: bool, columns: Sequence[str] | None, ignore: Sequence[str]) -> "TableEncoder":
-        table = framed(data)
-        if table.is_empty():
-            raise InputError("The table is empty; give at least one row and one column to compare rows by.")
-        wanted = None if columns is None else {column_named(table.columns, name) for name in columns}
-        ignored = {column_named(table.columns, name) for name in ignore}
-        kept = [column for column in table if column.name not in ignored and column.name in (wanted or table)]
-        if not kept:
-            raise InputError("Every column is ignored; keep at least one to compare rows by.")
-        fitted = [fit_column(column, scale, wanted is not None) for column in kept]
-        if all(column == "constant" for column in fitted):  # one row, say: later ones may still differ from it
-            fitted = [fit_column(column, False, True) for column in kept]
-        left_out = tuple((column.name, why) for column, why in zip(kept, fitted, strict=True) if isinstance(why, str))
-        if len(left_out) == len(kept):
-            reasons = "; ".join(f"{name!r} is {why}" for name, why in left_out[:5])
-            raise InputError(f"No column is left to compare rows by ({reasons}); add numbers or categories.")
-        return TableEncoder(tuple(table.columns), tuple(one for one in fitted if not isinstance(one, str)), left_out)
+    derived: tuple[Recipe, ...]
+    is_sparse: bool
+    usual_metric: str
+    is_text: bool
 
     @property
     def features(self) -> tuple[str, ...]:
         """The name of each number in a vector."""
         return tuple(feature for column in self.columns for feature in column.features)
 
-    def encode(self, data: Any, what: str = "rows") -> Matrix:
+    def encode(self, data: Any, what: str = "rows") -> Items:
         """Columns are matched by name, and others are passed over. Unnamed ones are taken in order."""
-        table = framed(data, len(self.inputs), what)
-        if is_unnamed(table.columns):
-            used = [column.name for column in self.columns]
-            if table.width not in (len(self.inputs), len(used)):
-                raise InputError(
-                    f"The {what} have {table.width} columns, but the model's rows have {len(self.inputs)}."
-                )
-            table.columns = list(self.inputs) if table.width == len(self.inputs) else used
-        vectors = np.zeros((len(table), len(self.features)), order="F")
-        start = 0
-        for column in self.columns:
-            try:
-                values = table[column_named(table.columns, column.name)]
-            except InputError:
-                raise InputError(
-                    f"The {what} lack the model's column {column.name!r}; they have {listed(table.columns)}."
-                ) from None
-            column.write(values, vectors[:, start : start + len(column.features)])
-            start += len(column.features)
+        table = with_derived(self._named(data, what), self.derived)
+        return self.side_by_side(
+            [column.encode(*(_column(table, name, what) for name in names_of(column))) for column in self.columns]
+        )
+
+    def side_by_side(self, blocks: Sequence[Items]) -> Items:
+        if self.is_sparse and not (len(blocks) == 1 and isinstance(blocks[0], Sparse)):
+            from scipy.sparse import csr_array, hstack
+
+            return Sparse.of(
+                hstack([block.to_scipy() if isinstance(block, Sparse) else csr_array(block) for block in blocks], "csr")
+            )
+        if self.is_sparse or (len(blocks) == 1 and not isinstance(blocks[0], Sparse)):
+            return blocks[0]
+        vectors, start = np.zeros((len(blocks[0]), sum(block.shape[1] for block in blocks)), order="F"), 0
+        for block in blocks:
+            if isinstance(block, Sparse):
+                vectors[block.owners(), start + block.columns] = block.values
+            else:
+                vectors[:, start : start + block.shape[1]] = block
+            start += block.shape[1]
         return vectors
+
+    def _named(self, data: Any, what: str) -> pl.DataFrame:
+        used = [name for name in self.inputs if self.derived or any(name in names_of(one) for one in self.columns)]
+        if isinstance(data, list | tuple) and not data:
+            return pl.DataFrame(schema=used)
+        if hasattr(data, "iloc") and data.ndim == 1 and all(name in data.index for name in used):
+            data = data.to_frame().T.infer_objects()  # one row of a pandas table
+        if is_table(data):
+            table = framed(data)
+            if not is_unnamed(table.columns):
+                return table
+        else:
+            table = framed([data] if isinstance(data, str) else data, len(used), what)
+        if table.width not in (len(self.inputs), len(used)):
+            raise InputError(
+                f"The {what} have {table.width} columns, but the model's rows have {len(used)}: {listed(used)}."
+            )
+        table.columns = list(self.inputs) if table.width == len(self.inputs) else used
+        return table
+
+
+def names_of(column: Any) -> tuple[str, ...]:
+    return getattr(column, "names", (column.name,))
+
+
+def _column(table: pl.DataFrame, name: str, what: str) -> pl.Series:
+    if (found := find_column(table.columns, name)) is None:
+        raise InputError(f"The {what} lack the model's column {name!r}; they have {listed(table.columns)}.")
+    return table[found]
 
 
 def framed(data: Any, width: int | None = None, what: str = "rows") -> pl.DataFrame:
-    if is_table(data):
-        return as_table(data)
-    matrix = as_matrix(data, width, what)
+    """Any rows as a table. An array's columns are numbered; a flat one is one row if it has `width` numbers."""
+    rows = as_rows(data, what=what)
+    if isinstance(rows, pl.DataFrame):
+        return rows
+    if isinstance(rows, Sparse):
+        raise InputError(
+            f"The {what} are a sparse matrix, which is taken as it is; leave out scale, columns and types."
+        )
+    matrix = as_matrix(data, width if np.ndim(data) == 1 else None, what)
     check_finite(matrix, what)
     return pl.DataFrame(matrix.astype(np.float64), numbered_names(matrix.shape[1]), orient="row")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -36,10 +37,27 @@ def as_table(data: Any) -> pl.DataFrame:
             return data.collect() if isinstance(data, pl.LazyFrame) else data.clone()
         if isinstance(data, Mapping) and not any(map(_is_column, data.values())):
             data = [data]  # one row
+        if hasattr(data, "iloc"):
+            return pl.DataFrame([_from_pandas(str(name), column) for name, column in data.items()])
         return pl.DataFrame(data, infer_schema_length=None, strict=False, nan_to_null=True)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"The table cannot be read ({cause}); give each column one name and type.") from None
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    """Polars' own conversion needs PyArrow, and forgets the order of a category."""
+    import numpy as np
+    import polars as pl
+
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        values = column.to_numpy(f"{column.dtype.kind}8[us]" if column.dtype.kind in "mM" else None)
+        return pl.Series(name, values, nan_to_null=True)
+    is_label = str(column.dtype).startswith(("category", "interval", "period"))
+    values = (column.astype(str) if is_label else column).to_numpy(object, copy=True)
+    values[column.isna().to_numpy()] = None
+    order = pl.Enum(column.dtype.categories.astype(str).tolist()) if getattr(column.dtype, "ordered", False) else None
+    return pl.Series(name, values.tolist(), order, strict=False)
 
 
 def _is_column(value: Any) -> bool:
@@ -56,8 +74,8 @@ def is_unnamed(names: Sequence[str]) -> bool:
 
 
 def plain_spelling(text: str) -> str:
-    """What two spellings of a name share if they differ only in letter case or in spaces around them."""
-    return text.strip().lower()
+    """What two spellings of a name share if they differ only in letter case, Unicode form or spaces around them."""
+    return unicodedata.normalize("NFKC", text).strip().lower()
 
 
 def find_column(names: Sequence[str], wanted: str) -> str | None:

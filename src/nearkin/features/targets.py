@@ -2,13 +2,17 @@
 
 import logging
 from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError, one_of
-from nearkin.features.tables import as_table, column_named, is_table, plain_spelling
+from nearkin.features.rows import as_rows
+from nearkin.features.sparse import Sparse
+from nearkin.features.tables import column_named, is_table, listed, plain_spelling
 from nearkin.features.vectors import LONGEST, as_matrix, check_finite
 
 Array = NDArray[Any]
@@ -23,7 +27,7 @@ log = logging.getLogger("nearkin")
 class Labelled:
     """Rows with their answers. Those whose answer is missing, or whose weight is 0, are gone."""
 
-    rows: Any  # a Polars table without the columns that gave the answers and weights, or a matrix
+    rows: Any  # from `as_rows`, without the columns that gave the answers and weights
     answers: Array
     weights: NDArray[np.float64]
     task: str
@@ -33,10 +37,22 @@ class Labelled:
         return Labelled(self.rows[rows], self.answers[rows], self.weights[rows], self.task, self.kept[rows])
 
 
-def labelled(data: Any, target: Any, task: str | None = None, weights: Any = None) -> Labelled:
-    rows = as_table(data) if is_table(data) else as_matrix(data)
+def labelled(
+    data: Any, target: Any, task: str | None = None, weights: Any = None, are_objects: bool = False
+) -> Labelled:
+    rows = as_rows(data, are_objects)
+    if isinstance(rows, Sparse):
+        rows.check_finite("rows")
     if isinstance(rows, np.ndarray):
         check_finite(rows)
+    if task is None and "category" in str(
+        getattr(
+            data[target] if hasattr(data, "iloc") and isinstance(target, str) and target in data else target,
+            "dtype",
+            "",
+        )
+    ):
+        task = "classify"
     rows, given = _column(rows, target, "target")
     answers, gaps = _values(given)
     rows, given = _column(rows, np.ones(len(rows)) if weights is None else weights, "weights")
@@ -90,6 +106,8 @@ def _shared_spelling(label: str) -> str:
 def _one_spelling(labels: Array) -> Array:
     """A column that was typed by hand may say both "Spam" and "spam". The commoner stands for both."""
     spellings, counts = np.unique(labels, return_counts=True)
+    if counts.max() >= 10 and 0 < len(lone := spellings[counts == 1]) <= 3:
+        log.info("Labels that only one row has, and so may be slips: %s.", listed(lone.tolist()))
     if len(set(map(_shared_spelling, spellings.tolist()))) == len(spellings):
         return labels
     log.info("Labels that differ only in letter case or spaces were taken as one.")
@@ -99,7 +117,7 @@ def _one_spelling(labels: Array) -> Array:
 def _column(rows: Any, source: Any, what: str) -> tuple[Any, Array]:
     """The values that `source` holds or names, and the rows without that column."""
     if isinstance(source, str):
-        if isinstance(rows, np.ndarray):
+        if not is_table(rows):
             raise InputError(f"An array has no column {source!r}; pass the {what} as an array of its own.")
         name = column_named(rows.columns, source)
         if rows.width == 1:
@@ -122,15 +140,26 @@ def _values(given: Array) -> tuple[Array, NDArray[np.bool_]]:
             return _values(np.array(items))
         gaps = np.array([item is None or str(item) in ("nan", "<NA>", "NaT") for item in items], bool)
         gaps &= np.array([not isinstance(item, str) for item in items], bool)
-        present = np.array(given[~gaps].tolist())
+        present = np.array(
+            [
+                float(item)
+                if isinstance(item, Decimal)
+                else item.total_seconds()
+                if isinstance(item, timedelta)
+                else item
+                for item in given[~gaps]
+            ]
+        )
         if present.ndim != 1:
             raise InputError("The target holds lists; give one label or number a row.")
         values = np.zeros(len(given), present.dtype) if present.dtype != object else given.astype(str)
         values[~gaps] = present
         return values, gaps | _values(values)[1]
+    if given.dtype.kind == "m":
+        given = given / np.timedelta64(1, "s")
     if given.dtype.kind in "biuf":
         return given, np.isnan(given)
-    return given.astype(str), np.isnat(given) if given.dtype.kind in "mM" else given.astype(str) == ""
+    return given.astype(str), np.isnat(given) if given.dtype.kind == "M" else given.astype(str) == ""
 
 
 def _weights(given: Array) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
 """Arrays as vectors: their shape, their precision, and the values that no distance is defined for."""
 
 import os
-import sys
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from nearkin.data import InMemory, shares, spans
 from nearkin.errors import InputError
+from nearkin.features.sparse import not_finite
 
 Matrix = NDArray[Any]  # (rows, columns)
 
@@ -24,7 +24,7 @@ def as_matrix(data: Any, width: int | None = None, what: str = "rows") -> Matrix
     """
     matrix: Matrix = data if type(data) is np.ndarray else _as_array(data, what)
     if matrix.dtype.kind not in "biuf":
-        raise InputError(f"The {what} hold {matrix.dtype} values; give real numbers, or a table with named columns.")
+        raise InputError(f"The {what} hold {matrix.dtype} values; give real numbers.")
     if matrix.ndim == 1:
         matrix = matrix.reshape(-1, 1) if width in (None, 1) else matrix.reshape((1, -1) if len(matrix) else (0, width))
     if matrix.ndim != 2:
@@ -39,8 +39,6 @@ def as_matrix(data: Any, width: int | None = None, what: str = "rows") -> Matrix
 def _as_array(data: Any, what: str) -> Matrix:
     if isinstance(data, str | os.PathLike):
         raise InputError(f"The {what} are a path; read it first, with nk.read({os.fspath(data)!r}).")
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
-        raise InputError(f"The {what} are a sparse matrix, which is not supported; pass matrix.toarray().")
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data.astype(np.float64), np.nan)
     try:
@@ -75,10 +73,7 @@ def check_finite(matrix: Matrix, what: str = "rows", first_row: int = 0) -> None
     if np.count_nonzero(passes) < passes.size:
         row = int(np.argmin(squared_lengths(matrix) <= LONGEST**2))
         column = int(np.argmax(np.abs(matrix[row])))  # a NaN counts as the greatest
-        raise InputError(
-            f"Row {first_row + row} of the {what} has {matrix[row, column]} in column {column} "
-            f"(both from 0); drop the row, or fill in a finite number well below {LONGEST:g}."
-        )
+        raise not_finite(what, first_row + row, column, matrix[row, column])
 
 
 def squared_lengths(matrix: Matrix) -> NDArray[np.float64]:

@@ -52,6 +52,9 @@ def _readings(cells: pl.Series, context: Context) -> Readings:
     if cells.dtype != pl.String or cells.name in options.text:
         return {"": cells}
     cells = gaps.without(cells, list(options.missing))
+    if (known := options.texts.get(cells.name.lower())) is not None:
+        held = {value.lower() for value in known if len(value) <= 4}
+        return {"": gaps.without(cells, [word for word in gaps.TEXT_GAPS if word.lower() not in held])}
     if kind := _likely_kind(cells):
         values = gaps.without_gaps(cells)
         if not (kind == "number" and spellings.are_codes(values)):

@@ -26,7 +26,7 @@ MAYBE_THOUSANDS = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})")
 def read_delimited(data: bytes, options: Options, notes: list[str]) -> pl.DataFrame:
     """Read a table from UTF-8 text with LF line ends."""
     source, layout = _study(data, options, notes)
-    table = _without_blanks(_cells(source, layout, options))
+    table = _without_blanks(_cells(source, layout, options), notes)
     positions = _columns(table, layout)
     table = pl.DataFrame({name: table.to_series(position) for name, position in positions.items()})
 
@@ -35,10 +35,11 @@ def read_delimited(data: bytes, options: Options, notes: list[str]) -> pl.DataFr
         line = next((line for line, cells in rows if cell in cells[positions[name] :][:1]), "?")
         return f"line {line}, column {name!r}"
 
-    table = typed(table, Context(options, source.separator, place, notes))
-    if options.skip_lines is None and _ends_in_total(table):
+    context = Context(options, source.separator, place, notes)
+    if options.skip_lines is None and _ends_in_total(table, context):
         notes.append("the last row, a total, is left out (skip_lines=)")
-        return table.head(-1)
+        table = table.head(-1)
+    table = typed(table, context)
     if table.width > 2 and all(cells[-1] is None for cells in table.get_columns()[1:]):
         notes.append("the last row has one cell at most: remove it if it is a footnote or was cut")
     return table
@@ -91,7 +92,7 @@ def _cells(source: Source, layout: Layout, options: Options) -> pl.DataFrame:
     width = max(layout.width, *(len(row.cells) for row in layout.body))
     as_text: list[pl.DataType] = [pl.String()] * width
     table = None
-    if not (options.text or options.missing or options.decimal == ","):
+    if not (options.text or options.texts or options.missing or options.decimal == ","):
         with suppress(pl.exceptions.PolarsError):
             table = _parse(source, layout, _plain_types(source, layout, width))
     if table is None:
@@ -153,18 +154,22 @@ def _check_widths(source: Source, layout: Layout) -> None:
             )
 
 
-def _without_blanks(table: pl.DataFrame) -> pl.DataFrame:
+def _without_blanks(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if all(cells.has_nulls() for cells in table):
-        return table.filter(pl.any_horizontal(pl.all().is_not_null()))
+        filled = table.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        if between := (~filled[: (filled.arg_true().last() or 0)]).sum():
+            notes.append(f"{between} blank rows between the others are left out")
+        return table.filter(filled)
     return table
 
 
-def _ends_in_total(table: pl.DataFrame) -> bool:
+def _ends_in_total(table: pl.DataFrame, context: Context) -> bool:
     """Whether the last row is labelled as a total, and holds one."""
     label = table.to_series()[-1]
     if len(table) < 3 or not (isinstance(label, str) and TOTAL.fullmatch(label)):
         return False
-    numbers = (cells for cells in table if cells.dtype.is_numeric() and cells[-1])
+    unlabelled = table.with_columns(table.to_series().clone().scatter(len(table) - 1, None))
+    numbers = (cells for cells in typed(unlabelled, context) if cells.dtype.is_numeric() and cells[-1])
     return any(math.isclose(cells[:-1].sum(), cells[-1], rel_tol=1e-4) for cells in numbers)
 
 

@@ -8,7 +8,7 @@ from nearkin.io.dialect import Record, Source
 from nearkin.io.spellings import is_value
 
 MOST_LINES = 20
-COMMENT = re.compile(r"# |// ")
+COMMENT = re.compile(r"# |// |```")
 NOTE = re.compile(r"(?i)(data )?(sources?|notes?) ?:|[*#†©]")
 
 

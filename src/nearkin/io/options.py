@@ -1,6 +1,7 @@
 """What a caller may say about a file, in place of a guess."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from nearkin.errors import InputError
 
@@ -20,6 +21,8 @@ class Options:
     text: tuple[str, ...] = ()
     sheet: str | int | None = None
     lines: bool = False
+    # From `like`: each column that held text there, by its name in lower case, with values that it held.
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         choices = {

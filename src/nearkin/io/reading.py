@@ -14,6 +14,7 @@ from nearkin.errors import InputError
 from nearkin.io.arff import read_arff
 from nearkin.io.delimited import read_delimited
 from nearkin.io.folders import IMAGES, read_folder, read_image
+from nearkin.io.gaps import TEXT_GAPS
 from nearkin.io.objects import read_json
 from nearkin.io.options import Options
 from nearkin.io.text import NOT_SUPPORTED, plain_text, unpacked
@@ -46,6 +47,7 @@ def read(
     text: str | Iterable[str] = (),
     sheet: str | int | None = None,
     lines: bool = False,
+    like: Any = None,
 ) -> Rows:
     """Read a table, an image, or a folder of texts or images as a table, or a file of vectors as an array.
 
@@ -65,9 +67,21 @@ def read(
         text: Columns to keep as text, in which only an empty cell is a gap.
         sheet: A workbook's sheet, by name or by position from 1.
         lines: Read a text file as one column, `text`, with a row for each line.
+        like: A model, an index or a table. Columns that held text there are text here, whatever they look like.
     """
     options = Options(
-        separator, header, skip_lines, encoding, quote, decimal, date_order, _tuple(missing), _tuple(text), sheet, lines
+        separator,
+        header,
+        skip_lines,
+        encoding,
+        quote,
+        decimal,
+        date_order,
+        _tuple(missing),
+        _tuple(text),
+        sheet,
+        lines,
+        _texts(like),
     )
     notes: list[str] = []
     try:
@@ -81,6 +95,17 @@ def read(
     if notes:
         logging.getLogger("nearkin").info("%s: %s", path, "; ".join(dict.fromkeys(notes)))
     return rows
+
+
+def _texts(like: Any) -> dict[str, Any]:
+    if isinstance(like, pl.DataFrame):
+        return {
+            cells.name.lower(): cells.filter(cells.is_in(TEXT_GAPS)).unique()
+            for cells in like
+            if cells.dtype == pl.String and cells.count()
+        }
+    columns = getattr(getattr(like, "encoder", None), "columns", ())
+    return {one.name.lower(): getattr(one, "levels", ()) for one in columns if getattr(one, "held", None) == "text"}
 
 
 def _tuple(words: str | Iterable[str]) -> tuple[str, ...]:

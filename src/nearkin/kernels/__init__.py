@@ -1,1 +1,1 @@
-"""Numba loops: arrays in, arrays out. Importing any module here loads Numba, so callers import them late."""
+"""Numba loops: arrays in, arrays out. Each module but `codes` loads Numba, so callers import them late."""

@@ -9,31 +9,39 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64
 
-from nearkin.kernels.distances import COSINE, EUCLIDEAN, Rows, measure
+from nearkin.kernels.answers import Answers, accept, is_allowed, reach, replace_greatest
+from nearkin.kernels.codes import COSINE, EUCLIDEAN
+from nearkin.kernels.distances import Rows, measure
 from nearkin.kernels.jit import Array, helper, inlined
-from nearkin.kernels.lanes import WIDTH, lane
+from nearkin.kernels.lanes import WIDTH, lane, padded
 
-CANDIDATE = np.dtype([("lower", np.float64), ("upper", np.float64), ("position", np.int64)])
-MATCH = np.dtype([("query", np.int64), ("position", np.int64), ("distance", np.float64)])
-PROGRESS = np.dtype([("limit", np.float64), ("waiting", np.int64)])
-NOBODY = np.iinfo(np.int64).max
+_CANDIDATE = np.dtype([("lower", np.float64), ("upper", np.float64), ("position", np.int64)])
+_PROGRESS = np.dtype([("limit", np.float64), ("waiting", np.int64)])
+
+
+def room(k: int) -> int:
+    """The length of a query's waiting list."""
+    return 160 + 4 * k
 
 
 class Collector(NamedTuple):
-    """What a batch of queries has found so far. With k = 0 it collects all rows within `radii` instead."""
-
     queries: Array  # float64 (queries, padded columns), loaded
     are_zero: Array  # bool (queries,)
-    allowed: Array  # bool (rows,), read-only; empty if all are
-    progress: Array  # PROGRESS (queries,)
-    waiting: Array  # CANDIDATE (queries, room): passed the filter, not verified yet
-    due: Array  # int32 (room,): scratch space for the rows about to be verified
+    progress: Array  # _PROGRESS (queries,)
+    waiting: Array  # _CANDIDATE (queries, room): passed the filter, not verified yet
+    due: Array  # int32 (room,): the rows about to be verified
     uppers: Array  # float64 (queries, at least k): a max-heap of the least upper bounds
-    distances: Array  # float64 (queries, k): with `positions`, a max-heap of the best verified rows
-    positions: Array  # int64 (queries, k)
-    radii: Array  # float64 (queries,), or empty
-    matches: Array  # MATCH (room,): rows within their query's radius
-    counts: Array  # int64 (2,): matches, even those there was no room for; rows verified
+
+    @staticmethod
+    def for_batch(queries: int, columns: int, uppers: int) -> "Collector":
+        return Collector(
+            np.empty((queries, padded(columns))),
+            np.empty(queries, bool),
+            np.empty(queries, _PROGRESS),
+            np.empty((queries, room(uppers)), _CANDIDATE),
+            np.empty(room(uppers), np.int32),
+            np.empty((queries, uppers)),
+        )
 
 
 @inlined
@@ -44,80 +52,19 @@ def key_of(distance: float, metric: int) -> float:
 
 
 @inlined
-def _replace_upper(heap: Array, upper: float) -> None:
-    parent, child = np.uint64(0), np.uint64(1)
-    one, size = np.uint64(1), np.uint64(len(heap))
-    while child < size:
-        child += np.uint64(heap[min(child + one, size - one)] > heap[child])
-        if heap[child] <= upper:
-            break
-        heap[parent] = heap[child]
-        parent, child = child, child + child + one
-    heap[parent] = upper
-
-
-@inlined
-def _before(distance: float, position: int, other_distance: float, other_position: int) -> bool:
-    return (distance < other_distance) | ((distance == other_distance) & (position < other_position))
-
-
-@helper
-def _replace_best(distances: Array, positions: Array, distance: float, position: int) -> None:
-    parent, child = np.uint64(0), np.uint64(1)
-    one, size = np.uint64(1), np.uint64(len(distances))
-    while child < size:
-        sibling = min(child + one, size - one)
-        child += np.uint64(_before(distances[child], positions[child], distances[sibling], positions[sibling]))
-        if _before(distances[child], positions[child], distance, position):
-            break
-        distances[parent], positions[parent] = distances[child], positions[child]
-        parent, child = child, child + child + one
-    distances[parent], positions[parent] = distance, position
-
-
-@helper
-def sort_best(distances: Array, positions: Array) -> None:
-    """Turn a heap into a list, nearest first."""
-    for done in range(1, len(distances)):
-        last = len(distances) - done
-        distance, position = distances[last], positions[last]
-        distances[last], positions[last] = distances[0], positions[0]
-        _replace_best(distances[:last], positions[:last], distance, position)
-
-
-@inlined
-def first_allowed(allowed: Array, next_twin: Array, position: int) -> int:
+def first_allowed(answers: Answers, next_twin: Array, position: int) -> int:
     """The first of a row and its later twins that may be returned, or -1."""
-    while len(allowed) and not allowed[position]:
+    while not is_allowed(answers, position):
         position = next_twin[position] if len(next_twin) else 0
         if position == 0:
             return -1
     return position
 
 
-@inlined
-def _accept(found: Collector, next_twin: Array, query: int, position: int, distance: float) -> None:
-    """Take a verified row and its twins into the answer, as far as they belong there."""
-    distances, positions = found.distances[query], found.positions[query]
-    while position >= 0:
-        if len(distances):
-            if not _before(distance, position, distances[0], positions[0]):
-                return
-            _replace_best(distances, positions, distance, position)
-        else:
-            if distance > found.radii[query]:
-                return
-            if found.counts[0] < len(found.matches):
-                match = found.matches[found.counts[0]]
-                match.query, match.position, match.distance = query, position, distance
-            found.counts[0] += 1
-        if len(next_twin) == 0 or next_twin[position] == 0:
-            return
-        position = first_allowed(found.allowed, next_twin, int64(next_twin[position]))
-
-
 @helper
-def verify(found: Collector, rows: Rows, next_twin: Array, query: int, keep: int, points: Array) -> None:
+def verify(
+    found: Collector, answers: Answers, rows: Rows, next_twin: Array, query: int, keep: int, points: Array
+) -> None:
     """Shorten a query's waiting list to at most `keep` rows, without losing one that could be in the answer.
 
     First go the rows that the limit has overtaken. Then the favourites, those with the least upper bounds,
@@ -138,11 +85,10 @@ def verify(found: Collector, rows: Rows, next_twin: Array, query: int, keep: int
         for first in range(0, due, WIDTH):
             distances = measure(rows, found.due[:due], first, found.queries[query], found.are_zero[query], points)
             for row in range(min(WIDTH, due - first)):
-                _accept(found, next_twin, query, int64(found.due[first + row]), lane(distances, row))
-        if found.distances.shape[1]:
-            progress.limit = min(progress.limit, key_of(found.distances[query, 0], rows.metric))
-        found.counts[1] += due
-        progress.waiting = kept
+                twin = int64(found.due[first + row])
+                while twin >= 0 and accept(answers, query, lane(distances, row), twin) and len(next_twin):
+                    twin = first_allowed(answers, next_twin, int64(next_twin[twin])) if next_twin[twin] else -1
+        progress.limit, progress.waiting = min(progress.limit, key_of(reach(answers, query), rows.metric)), kept
         if kept <= keep:
             return
 
@@ -155,6 +101,6 @@ def offer(found: Collector, query: int, position: int, lower: float, upper: floa
     candidate.lower, candidate.upper, candidate.position = lower, upper, position
     progress.waiting += 1
     if len(uppers) and upper < uppers[0]:
-        _replace_upper(uppers, upper)
+        replace_greatest(uppers, upper)
         progress.limit = min(progress.limit, uppers[0])
     return bool(progress.waiting == found.waiting.shape[1])

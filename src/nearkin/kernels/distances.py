@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.kernels.codes import COSINE, EUCLIDEAN, INNER_PRODUCT, LEAST_SQUARE
 from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel, read_only
 from nearkin.kernels.lanes import (
     WIDTH,
@@ -19,8 +20,6 @@ from nearkin.kernels.lanes import (
     transpose_into,
     write,
 )
-
-EUCLIDEAN, COSINE, INNER_PRODUCT = range(3)
 
 
 class Rows(NamedTuple):
@@ -75,6 +74,7 @@ def load(rows: Rows, queue: Array, first: int, points: Array) -> Lanes:
     if rows.metric == COSINE:
         for column in range(len(points)):
             squares += read(points, column) * read(points, column)
+        squares = if_less(squares, LEAST_SQUARE, 0.0, squares)
         divisors = if_less(0.0, squares, root(squares), np.inf)
         for column in range(len(points)):
             write(points, column, read(points, column) / divisors)

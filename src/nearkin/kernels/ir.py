@@ -67,3 +67,11 @@ def lowest_bit(_: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
 
     return types.int64(types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), emit

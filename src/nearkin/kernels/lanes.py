@@ -187,3 +187,14 @@ def prefetch(_: Any, matrix: Any, positions: Any, column: Any) -> Any:
             call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 2, 1)))  # data, to read
 
     return types.void(matrix, positions, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def at_most(_: Any, lanes: Any, limit: Any) -> Any:
+    """A bit for each lane that is no more than the limit. NaN is not."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        flags = builder.fcmp_ordered("<=", arguments[0], _as_lanes(builder, arguments[1]))
+        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), INDEX)
+
+    return types.int64(lanes, types.float64), emit

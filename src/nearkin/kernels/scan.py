@@ -32,8 +32,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import boolean, int64
 
-from nearkin.kernels.collect import NOBODY, Collector, first_allowed, key_of, offer, sort_best, verify
-from nearkin.kernels.distances import COSINE, EUCLIDEAN, INNER_PRODUCT, Rows, load, load_queries, room_for_points
+from nearkin.kernels.answers import Answers, accept, begin, finish, is_allowed, reach
+from nearkin.kernels.codes import COSINE, EUCLIDEAN, INNER_PRODUCT
+from nearkin.kernels.collect import Collector, first_allowed, key_of, offer, verify
+from nearkin.kernels.distances import Rows, load, load_queries, room_for_points
 from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.ir import lowest_bit
 from nearkin.kernels.jit import Array, aligned, any_order, helper, inlined, kernel
@@ -47,7 +49,7 @@ UNDERFLOW = 2.0**-840
 
 _VIEW = np.dtype(
     [
-        *[(name, np.float64) for name in ("radius", "base", "reach", "step", "loss")],  # a query, seen from a cell
+        *[(name, np.float64) for name in ("radius", "base", "offset", "step", "loss")],  # a query, seen from a cell
         *[(name, np.float64) for name in ("floor", "scale", "per_scale", "width", "width_per_loss")],  # and a block
     ]
 )
@@ -104,7 +106,7 @@ def _dot(point: Array, other: Array) -> float:
 def _nearest_key(view: Any, ring: Any, metric: int, columns: int) -> tuple[float, float]:
     """A key that no row between two radii can be under, before and after allowing for the float64 error."""
     if metric == INNER_PRODUCT:
-        nearest, size = view.base - view.radius * ring.outer, view.radius * (view.reach + ring.outer)
+        nearest, size = view.base - view.radius * ring.outer, view.radius * (view.offset + ring.outer)
     else:
         gap = max(max(view.radius - ring.outer, ring.inner - view.radius), 0.0)  # the triangle inequality
         nearest, size = gap * gap, (view.radius + ring.outer) * (view.radius + ring.outer)
@@ -124,13 +126,13 @@ def _invite(
 ) -> int:
     """List the queries that could have an answer in a cell, among those whose home it is or is not. Count them."""
     origin = scratch.zeros if metric == INNER_PRODUCT else centre
-    reach = np.sqrt(_squared_gap(centre, origin)) + SHORTEST
+    offset = np.sqrt(_squared_gap(centre, origin)) + SHORTEST
     guests = 0
     for query in range(len(homes)):
         if (homes[query] == cell) == at_home:
             view, point = scratch.views[query], found.queries[query]
             square = _squared_gap(point, origin)
-            view.radius, view.reach = np.sqrt(square) + SHORTEST, reach
+            view.radius, view.offset = np.sqrt(square) + SHORTEST, offset
             view.base = -_dot(point, centre) if metric == INNER_PRODUCT else square
             scratch.guests[guests] = query
             guests += _nearest_key(view, ring, metric, len(centre))[0] <= found.progress[query].limit
@@ -178,7 +180,9 @@ def _admit(progress: Array, scratch: Scratch, guests: int, metric: int, block: A
 
 
 @helper
-def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats: int, block: Any) -> None:
+def _sweep(
+    packed: Packed, rows: Rows, found: Collector, answers: Answers, scratch: Scratch, seats: int, block: Any
+) -> None:
     """Test a block's panels for every visitor, and offer it the rows that pass."""
     codes, facts, visitors, terms = packed.codes, packed.facts, scratch.visitors, scratch.terms
     dots, excesses = scratch.dots, scratch.excesses
@@ -201,12 +205,12 @@ def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats
             while passed:
                 row = np.uint64(lowest_bit(passed))
                 passed &= passed - 1
-                position = first_allowed(found.allowed, packed.next_twin, int64(packed.positions[panel, row]))
+                position = first_allowed(answers, packed.next_twin, int64(packed.positions[panel, row]))
                 lower = view.floor + view.scale * (np.float64(excesses[row]) + cutoff)
                 if position >= 0 and offer(
                     found, query, position, lower, lower + view.width + view.width_per_loss * loss
                 ):
-                    verify(found, rows, packed.next_twin, query, found.waiting.shape[1] // 2, scratch.points)
+                    verify(found, answers, rows, packed.next_twin, query, found.waiting.shape[1] // 2, scratch.points)
             terms[CUTOFF, seat] = _cutoff(found.progress[query].limit, view)
         first = int64(panel) + 1
         if first >= stop:
@@ -214,26 +218,20 @@ def _sweep(packed: Packed, rows: Rows, found: Collector, scratch: Scratch, seats
 
 
 @helper
-def _begin(rows: Rows, found: Collector, is_first_part: bool) -> None:
-    found.counts[0] = found.counts[1] = 0
+def _begin(rows: Rows, found: Collector, answers: Answers, is_first_part: bool) -> None:
+    begin(answers)
     for query in range(len(found.queries)):
-        progress, distances, positions = found.progress[query], found.distances[query], found.positions[query]
-        progress.waiting = 0
-        progress.limit = key_of(found.radii[query], rows.metric) if len(found.radii) else np.inf
+        progress = found.progress[query]
+        progress.waiting, progress.limit = 0, key_of(reach(answers, query), rows.metric)
         for rank in range(found.uppers.shape[1]):
             found.uppers[query, rank] = np.inf
-        for rank in range(len(distances)):
-            distances[rank], positions[rank] = np.inf, NOBODY
-        if found.are_zero[query] and rows.metric != EUCLIDEAN and len(distances):
-            # Every row is equally far, so the first k are the answer. In falling order they are a heap.
-            progress.limit = -np.inf
-            rank = len(distances) if is_first_part else 0
-            for position in range(max(len(rows.single), len(rows.double))):
-                if rank == 0:
+        if found.are_zero[query] and rows.metric != EUCLIDEAN and len(answers.radii) == 0:
+            progress.limit = -np.inf  # every row is equally far, so the first k are the answer
+            for position in range(max(len(rows.single), len(rows.double)) if is_first_part else 0):
+                if is_allowed(answers, position) and not accept(
+                    answers, query, 1.0 if rows.metric == COSINE else 0.0, position
+                ):
                     break
-                if len(found.allowed) == 0 or found.allowed[position]:
-                    rank -= 1
-                    distances[rank], positions[rank] = (1.0 if rows.metric == COSINE else 0.0), position
 
 
 @kernel
@@ -244,6 +242,7 @@ def scan(
     loaded: Rows,
     homes: Array,
     found: Collector,
+    answers: Answers,
     scratch: Scratch,
     part: int,
     parts: int,
@@ -253,7 +252,7 @@ def scan(
     `loaded` is a view of `found.queries`.
     """
     load_queries(queries, scratch.guests, scratch.points, found.queries, found.are_zero)
-    _begin(rows, found, part == 0)
+    _begin(rows, found, answers, part == 0)
     for visit in range(2 * len(packed.cells)):
         cell, at_home = visit % len(packed.cells), visit < len(packed.cells)
         ring, centre = packed.cells[cell], packed.centres[cell]
@@ -262,7 +261,15 @@ def scan(
         for number in range(ring.first, ring.stop if guests else 0):
             if number % parts == part:
                 block = packed.blocks[number]
-                _sweep(packed, rows, found, scratch, _admit(found.progress, scratch, guests, rows.metric, block), block)
+                _sweep(
+                    packed,
+                    rows,
+                    found,
+                    answers,
+                    scratch,
+                    _admit(found.progress, scratch, guests, rows.metric, block),
+                    block,
+                )
     for query in range(len(homes)):
-        verify(found, rows, packed.next_twin, query, int64(0), scratch.points)
-        sort_best(found.distances[query], found.positions[query])
+        verify(found, answers, rows, packed.next_twin, query, int64(0), scratch.points)
+    finish(answers)

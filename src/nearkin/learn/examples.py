@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.data import Pile, spans
-from nearkin.features.encoding import AsTheyAre
-from nearkin.features.vectors import Matrix, check_finite, owned
+from nearkin.features.encoding import Encoder
+from nearkin.features.items import Items
 from nearkin.learn.votes import Voters
 from nearkin.search.index import Index
+from nearkin.search.metrics import MetricChoice
 from nearkin.search.results import Array, Positions
 from nearkin.search.twins import fingerprints, repeats_previous
 
@@ -35,34 +36,31 @@ class Members:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    index: Index  # of vectors; an example's id is its place in `facts`
+    index: Index  # an example's position there is its place in `facts`
     facts: Pile  # float64 (examples, 3)
 
     @staticmethod
-    def none(metric: str, width: int) -> "Examples":
-        return Examples(Index(metric, AsTheyAre(width)), Pile((np.empty((0, 3)),)))
+    def none(metric: MetricChoice | None, encoder: Encoder) -> "Examples":
+        return Examples(Index.empty(metric, encoder), Pile((np.empty((0, 3)),)))
 
-    def with_rows(
-        self, vectors: Matrix, answers: Array, weights: Array, are_classes: bool
-    ) -> tuple["Examples", Members]:
+    def with_rows(self, items: Items, answers: Array, weights: Array, are_classes: bool) -> tuple["Examples", Members]:
         """Add rows, in an order that depends neither on the order they came in nor on the classes' names."""
-        check_finite(vectors)
-        keys = fingerprints(vectors, np.arange(len(vectors)))
+        keys = fingerprints(items, np.arange(len(items)))
         order = np.argsort(keys)
         if not np.diff(keys[order]).all():
             order = np.lexsort((weights, answers, _class_keys(keys, answers) if are_classes else answers, keys))
         answers, weights = answers[order], weights[order]
-        is_new = ~repeats_previous(vectors, order, keys[order])
+        is_new = ~repeats_previous(items, order, keys[order])
         if are_classes:
             is_new[1:] |= answers[1:] != answers[:-1]
         starts, examples = np.flatnonzero(is_new), np.cumsum(is_new) - 1
         totals = np.add.reduceat(weights, starts)
         means = answers[starts] + np.add.reduceat((answers - answers[starts][examples]) * weights, starts) / totals
         facts = np.column_stack([means, np.diff(starts, append=len(order)), totals])
-        grown = Examples(self.index.with_vectors(owned(vectors, order[starts])), self.facts.appended(facts))
+        grown = Examples(self.index.with_items(items, order=order[starts]), self.facts.appended(facts))
         return grown, Members(order, examples + len(self.facts), answers, weights)
 
-    def voters(self, queries: Matrix, k: int, selves: Members | None = None) -> Iterator[tuple[Positions, Voters]]:
+    def voters(self, queries: Items, k: int, selves: Members | None = None) -> Iterator[tuple[Positions, Voters]]:
         """Some queries' numbers, with the examples that hold their k nearest rows and all that tie with those.
 
         Queries that are training rows are named by `selves`, and each is left out of its own vote.
@@ -70,19 +68,20 @@ class Examples:
         asked = min(k + k // 8 + 4, len(self.facts))  # a few spare, so that most ties need no second search
         for span in spans(len(queries), min(2**20 // asked, 16_384)):
             numbers = np.arange(span.start, span.stop)
-            found = self.index.search(queries[span], asked)
-            counts = self.facts.take(found.ids)[..., COUNT]
+            found = self.index.nearest(queries[span], asked)
+            is_found = np.isfinite(found.distances)
+            counts = self.facts.take(found.ids * is_found)[..., COUNT]
             if selves is not None:
                 counts = counts - (found.ids == selves.examples[span, None])
             last = np.minimum((np.cumsum(counts, axis=1) < k).sum(axis=1), asked - 1)
             reach = found.distances[np.arange(len(numbers)), last]
-            is_whole = (found.distances[:, -1] > reach) | (asked == len(self.facts))
-            inside = found.distances[is_whole] <= reach[is_whole, None]
+            is_whole = (found.distances[:, -1] > reach) | ~is_found[:, -1] | (asked == len(self.facts))
+            inside = ((found.distances <= reach[:, None]) & is_found)[is_whole]
             ids, distances = found.ids[is_whole][inside], found.distances[is_whole][inside]
             yield self._gathered(numbers[is_whole], inside.sum(axis=1), ids, distances, selves)
             tied = np.flatnonzero(~is_whole)
             for part in spans(len(tied), max(2**25 // len(self.facts), 64)) if len(tied) else ():
-                matches = self.index.within(queries[numbers[tied[part]]], reach[tied[part]])
+                matches = self.index.matches(queries[numbers[tied[part]]], reach[tied[part]])
                 sizes = np.diff(matches.ids.starts)
                 yield self._gathered(numbers[tied[part]], sizes, matches.ids.values, matches.distances.values, selves)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearkin.features.vectors import Matrix
+from nearkin.features.items import Items
 from nearkin.learn.examples import Examples, Members
 from nearkin.learn.votes import Voters
 from nearkin.search.results import Array
@@ -14,12 +14,7 @@ MOST_QUERIES = 4_000
 
 
 def choose(
-    examples: Examples,
-    vectors: Matrix,
-    members: Members,
-    classes: int,
-    ks: Sequence[int],
-    votes: Sequence[str],
+    examples: Examples, items: Items, members: Members, classes: int, ks: Sequence[int], votes: Sequence[str]
 ) -> tuple[int, str]:
     """The setting with the least squared error: of the probabilities if there are classes, else of the mean.
 
@@ -32,7 +27,7 @@ def choose(
     size = min(rows, MOST_QUERIES, max(2**24 // max(classes, 1), 200))
     sample = members[np.arange(size) * rows // size]  # they are in the order of their hashes
     losses = np.zeros((len(ks), len(votes)))
-    for numbers, voters in examples.voters(vectors[sample.rows], ks[-1], sample):
+    for numbers, voters in examples.voters(items[sample.rows], ks[-1], sample):
         for place in reversed(range(len(ks))):
             voters = voters.among(ks[place])
             for kind, name in enumerate(votes):

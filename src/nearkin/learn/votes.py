@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.search.results import Array, Positions
 
-VOTES = ("equal", "distance")
+VOTES = ("equal", "distance", "similarity")
 SAME = 1e-12  # two sums this close, relatively, differ by rounding alone
 
 
@@ -29,34 +29,19 @@ class Voters:
     ) -> "Voters":
         opens_query = np.diff(queries, prepend=-1) != 0
         opens_level = opens_query | (np.diff(distances, prepend=0) != 0)
-        first = np.flatnonzero(opens_query)[queries]
+        first = np.flatnonzero(opens_query)[np.cumsum(opens_query) - 1]
         starts, levels = np.flatnonzero(opens_level), np.cumsum(opens_level) - 1
         before = np.cumsum(counts) - counts
         level = np.bincount(levels, counts)[levels]
         closeness = np.divide(distances[first], distances, out=np.ones(len(distances)), where=distances > 0)
         return Voters(
-            query_count,
-            queries,
-            distances,
-            answers,
-            weights,
-            before[starts][levels] - before[first],
-            level,
-            closeness,
+            query_count, queries, distances, answers, weights, before[starts][levels] - before[first], level, closeness
         )
 
     def among(self, k: int) -> "Voters":
         """Those that have a vote at this k."""
         kept = np.flatnonzero(self.nearer < k)
-        arrays = (
-            self.queries,
-            self.distances,
-            self.answers,
-            self.weights,
-            self.nearer,
-            self.level,
-            self.closeness,
-        )
+        arrays = (self.queries, self.distances, self.answers, self.weights, self.nearer, self.level, self.closeness)
         return Voters(self.query_count, *(array[kept] for array in arrays))
 
     def shares(self, k: int, votes: str) -> Array:
@@ -64,16 +49,25 @@ class Voters:
         strengths = self.weights * np.clip((k - self.nearer) / self.level, 0, 1)
         if votes == "distance":
             strengths *= self.closeness
+        elif votes == "similarity":
+            strengths *= np.maximum(1 - self.distances, 1e-9) ** 2
         shares: Array = strengths / np.bincount(self.queries, strengths)[self.queries]
         return shares
 
+    def nearest(self) -> Array:
+        """Each query's distance from its nearest voter; infinity if it has none."""
+        distances = np.full(self.query_count, np.inf)
+        distances[self.queries[self.nearer == 0]] = self.distances[self.nearer == 0]
+        return distances
+
     def mean(self, shares: Array) -> Array:
-        return np.bincount(self.queries, shares * self.answers, self.query_count)
+        return np.bincount(self.queries, shares * self.answers, self.query_count).astype(np.float64, copy=False)
 
     def by_class(self, values: Array, classes: int) -> Array:
         """Sum a value of each example into an array of one row a query and one column a class."""
         cells = self.queries * classes + self.answers.astype(np.int64)
-        return np.bincount(cells, values, self.query_count * classes).reshape(self.query_count, classes)
+        sums = np.bincount(cells, values, self.query_count * classes).astype(np.float64, copy=False)
+        return sums.reshape(self.query_count, classes)
 
     def leaders(self, shares: Array, classes: int) -> Array:
         """Mark each query's winning class; several only in a perfect tie.

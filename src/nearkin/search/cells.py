@@ -13,14 +13,14 @@ from nearkin.features.vectors import Matrix, precision, row_shares, squared_leng
 from nearkin.kernels.distances import Rows, room_for_points
 from nearkin.kernels.lanes import padded
 from nearkin.kernels.packing import SHORTEST, Cells, locate
-from nearkin.search.metrics import COSINE, EUCLIDEAN, Metric
+from nearkin.search.metrics import COSINE, EUCLIDEAN, VectorMetric
 from nearkin.search.results import Array
 
 MOST_CELLS = 32
 TELLING_COLUMNS = 128
 
 
-def located(vectors: Matrix, metric: Metric, cells: Cells) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+def located(vectors: Matrix, metric: VectorMetric, cells: Cells) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     """Each vector's cell, and its distance from that cell's centre."""
     homes, radii = np.zeros(len(vectors), np.int32), np.empty(len(vectors))
 
@@ -34,7 +34,7 @@ def located(vectors: Matrix, metric: Metric, cells: Cells) -> tuple[NDArray[np.i
     return homes, radii
 
 
-def choose_cells(rows: Matrix, metric: Metric) -> Cells:
+def choose_cells(rows: Matrix, metric: VectorMetric) -> Cells:
     """One cell around the median, or up to 32 if a sample shows that they bring the rows much nearer."""
     random = np.random.default_rng(0)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from numbers import Real
@@ -12,34 +12,29 @@ import numpy as np
 
 from nearkin.data import settled
 from nearkin.errors import InputError, whole_number
-from nearkin.features.encoding import AsTheyAre, Encoder, fit_encoder, names
+from nearkin.features.encoding import AsTheyAre, Encoder, Encoding
+from nearkin.features.items import Items, joined, owned_items
+from nearkin.features.rows import as_rows
 from nearkin.features.tables import as_table, column_named, is_table
-from nearkin.features.vectors import Matrix, as_matrix, check_finite, owned
-from nearkin.search.dense import DenseRows
+from nearkin.search.distinct import groups_in, one_of_each
 from nearkin.search.ids import as_ids, check_distinct
-from nearkin.search.metrics import metric_named
+from nearkin.search.metrics import MetricChoice, definition_of, metric_choice, name_of
+from nearkin.search.network import Network
 from nearkin.search.results import Array, Mask, Matches, Neighbours, Pairs, Positions
-from nearkin.search.segment import Ids, Segment, stacked
+from nearkin.search.searcher import Searcher
+from nearkin.search.segment import Ids, Segment, aligned, stacked
 from nearkin.search.where import passing
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def build_index(
-    data: Any,
-    metric: str = "euclidean",
-    ids: Any = None,
-    target_recall: float = 1.0,
-    *,
-    scale: bool | None = None,
-    columns: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-) -> Index:
-    """Index vectors as they are, or the rows of a table, encoded.
+def build_index(data: Any, metric: Any = None, ids: Any = None, target_recall: float = 1.0, **encoding: Any) -> Index:
+    """Index vectors as they are, or a table, texts or pictures, encoded. The metric suits the data unless it is given.
 
     `ids` are whole numbers or strings, or the name of a column that holds them; by default, 0, 1, 2, ...
-    The search is exact, and so meets any `target_recall`.
+    The search is exact, and so meets any `target_recall`. The other keywords are `scale`, `columns`, `ignore`,
+    `types`, `derive` and `vectoriser`.
 
     >>> index = build_index([[0, 0], [3, 4], [6, 8]], ids=["a", "b", "c"])
     >>> found = index.search([[6, 7]], k=2)
@@ -48,24 +43,34 @@ def build_index(
     """
     if not isinstance(target_recall, Real) or not 0 < target_recall <= 1:
         raise InputError(f"target_recall is {target_recall!r}; give a number above 0, up to 1.")
-    metric = metric_named(metric).name
-    data = as_table(data) if is_table(data) else as_matrix(data)
-    ignore = (*names(ignore), ids) if isinstance(ids, str) and is_table(data) else ignore
-    return Index(metric, fit_encoder(data, scale, columns, ignore)).with_rows(data, ids).prepared()
+    choice, settings = None if metric is None else metric_choice(metric), Encoding(**encoding)
+    rows = as_rows(data, settings.wants_objects(name_of(choice)))
+    if isinstance(ids, str) and is_table(rows) and not settings.columns and rows.width > 1:
+        settings = replace(settings, ignore=(*settings.ignore, ids))
+    encoder, items = settings.encoder_for(rows, name_of(choice))
+    if isinstance(ids, str) and not is_table(rows) and len(rows) != 1:
+        raise InputError(f"An array has no column {ids!r}; pass the ids as a list.")
+    index = replace(Index.empty(choice, encoder), id_column=ids if isinstance(ids, str) and is_table(rows) else None)
+    return index.with_items(items, ids, rows if is_table(rows) else None).prepared()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Index:
-    metric: str
+    metric: MetricChoice
     encoder: Encoder
     segments: tuple[Segment, ...] = ()
     next_id: int | None = 0  # for the next row that is given none; None if the ids are strings
+    id_column: str | None = None  # where added rows' ids are read from, unless they are given
+
+    @staticmethod
+    def empty(metric: MetricChoice | None, encoder: Encoder) -> Index:
+        return Index(metric or encoder.usual_metric, encoder)
 
     def __len__(self) -> int:
         return sum(map(len, self.segments))
 
     def __repr__(self) -> str:
-        return f"Index({len(self):,} rows, {len(self.encoder.features):,} features, {self.metric})"
+        return f"Index({len(self):,} rows, {self.metric})"
 
     @property
     def ids(self) -> Array:
@@ -74,57 +79,56 @@ class Index:
 
     @property
     def table(self) -> pl.DataFrame | None:
-        """The rows as they were given, in the order of `ids`, if they were a table."""
-        tables = [
-            one.table.filter(one.alive) if one.alive is not None else one.table
-            for one in self.segments
-            if one.table is not None
-        ]
+        """The rows as they were given, in the order of `ids`, if they were a table or texts."""
+        tables = [one.living_table() for one in self.segments if one.table is not None]
         return stacked(tables) if tables else None
 
-    def search(self, queries: Any, k: int = 10, where: Any = None) -> Neighbours:
-        """Each query's k nearest rows; fewer if fewer exist or pass `where`, a mask or an expression."""
-        found = self._nearest(self._encoded(queries), whole_number("k", k), self._allowed(where))
-        return Neighbours(self._ids_at(found.ids), found.distances)
+    @property
+    def is_ragged(self) -> bool:
+        """Whether some rows may be no neighbours at all: texts that share no term, nodes that cannot be reached."""
+        return isinstance(self.metric, Network) or self._needs_overlap
+
+    def rows(self, ids: Any) -> pl.DataFrame:
+        """The rows of `table` that have these ids, in this order."""
+        if (table := self.table) is None:
+            raise InputError("This index was not built from a table or texts, so it has no rows to show.")
+        return table[np.searchsorted(self._living(), self._positions(as_ids(ids)))]
+
+    def search(self, queries: Any, k: int = 10, where: Any = None, distinct: str | None = None) -> Any:
+        """Each query's k nearest rows; fewer if fewer exist or pass `where`, a mask or an expression.
+
+        With `distinct`, a column's name, no two of them share a value there. The result is `Neighbours`, or
+        `Matches` if the index `is_ragged`.
+        """
+        items, k, allowed = self.encoded(queries), whole_number("k", k), self._allowed(where)
+        if distinct is None:
+            return self._presented(self.nearest(items, k, allowed))
+        return self._distinct(items, k, allowed, distinct, None)
 
     def within(self, queries: Any, radius: Any, where: Any = None) -> Matches:
         """All rows at a distance of `radius` or less from each query. Each may have a radius of its own."""
-        vectors = self._encoded(queries)
-        radii = self._radii(radius, len(vectors))
-        parts = [Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        for (start, segment), allowed in zip(self._placed(), self._allowed(where), strict=True):
-            found = segment.rows.within(vectors, radii, allowed)
-            parts.append(replace(found, positions=found.positions + start))
-        matches = Pairs.join(parts).in_order(len(vectors))
+        items = self.encoded(queries)
+        matches = self.matches(items, self._radii(radius, len(items)), self._allowed(where))
         return replace(matches, ids=replace(matches.ids, values=self._ids_at(matches.ids.values)))
 
-    def like(self, ids: Any, k: int = 10, where: Any = None) -> Neighbours:
-        """The k rows nearest to each of these rows, other than itself."""
-        return self._others(self._positions(as_ids(ids)), k, where)
+    def like(self, ids: Any, k: int = 10, where: Any = None, distinct: str | None = None) -> Any:
+        """The k rows nearest to each of these rows, other than itself and any that share its `distinct` value."""
+        return self._others(self._positions(as_ids(ids)), k, where, distinct)
 
-    def graph(self, k: int = 10, where: Any = None) -> Neighbours:
-        """The neighbour graph: for every row, in the order of `ids`, the k nearest others."""
-        return self._others(self._living(), k, where)
+    def graph(self, k: int = 10, where: Any = None, distinct: str | None = None) -> Any:
+        """The neighbour graph: `like` for every row, in the order of `ids`."""
+        return self._others(self._living(), k, where, distinct)
 
     def with_rows(self, data: Any, ids: Any = None) -> Index:
-        """A new index that has these rows too. Without `ids` they are numbered on from the highest so far."""
-        table = as_table(data) if is_table(data) else None
-        vectors = self.encoder.encode(data if table is None else table)
-        if isinstance(ids, str) and table is not None:
-            ids = table[column_named(table.columns, ids)]
-        return self.with_vectors(owned(vectors), ids, None if isinstance(self.encoder, AsTheyAre) else table)
-
-    def with_vectors(self, vectors: Matrix, ids: Any = None, table: pl.DataFrame | None = None) -> Index:
-        """`with_rows`, for rows that are already encoded and `owned`."""
-        if self.segments and (table is None) != (self.segments[0].table is None):
-            if table is None:
+        """A new index that has these rows too. Their ids are given, in the id column, or the next numbers."""
+        table, own = as_table(data) if is_table(data) else None, self.segments[0].table if self.segments else None
+        if table is None and own is not None:
+            table = as_rows([data] if isinstance(data, str) else data) if len(data) else own.clear()
+            if not is_table(table):
                 raise InputError("This index holds a table; add rows as a table with the same columns.")
-            table = None
-        new_ids, next_id = self._new_ids(ids, len(vectors))
-        segment = Segment(DenseRows(vectors, self.metric), new_ids, table)
-        if not len(vectors):
-            return self
-        return replace(self, segments=settled((*self.segments, segment), Segment.join), next_id=next_id)
+        if table is not None and own is not None:
+            table = aligned(table, own)
+        return self.with_items(self.encoder.encode(data), self.id_column if ids is None else ids, table)
 
     def without(self, ids: Any) -> Index:
         """A new index that lacks these rows."""
@@ -135,20 +139,66 @@ class Index:
     def prepared(self) -> Index:
         """This index, ready to answer at full speed. A loaded or grown one otherwise gets ready when searched."""
         for segment in self.segments:
-            segment.rows.prepare()
+            segment.searcher.prepare()
         return self
 
-    def _encoded(self, queries: Any) -> Matrix:
-        vectors = self.encoder.encode(queries, "queries")
-        check_finite(vectors, "queries")
-        return vectors
+    # Learners use the next four, which deal in encoded items and in positions.
+
+    def encoded(self, data: Any, what: str = "queries") -> Items:
+        items = self.encoder.encode(data, what)
+        definition_of(self.metric).check(items, what)
+        return items
+
+    def with_items(
+        self, items: Items, ids: Any = None, table: pl.DataFrame | None = None, order: Positions | None = None
+    ) -> Index:
+        """Add encoded items, or those at `order`."""
+        metric = definition_of(self.metric)
+        if metric.name != "euclidean" or not isinstance(items, np.ndarray):  # copying checks those
+            metric.check(items, "rows")
+        if isinstance(ids, str) and table is not None:
+            ids = table[column_named(table.columns, ids)]
+        if table is not None:
+            has_tables = (
+                self.segments[0].table is not None if self.segments else not isinstance(self.encoder, AsTheyAre)
+            )
+            kept = [column.name for column in table if str(column.dtype) != "Binary"]  # pictures are too large
+            table = table[kept] if has_tables and kept else None
+        searcher = Searcher(owned_items(items, metric.keeps_bits, order), self.metric, self._needs_overlap)
+        new_ids, next_id = self._new_ids(ids, len(searcher.items))
+        segment = Segment(searcher, new_ids, table)
+        if not len(segment):
+            return self
+        return replace(self, segments=settled((*self.segments, segment), Segment.join), next_id=next_id)
+
+    def nearest(self, items: Items, k: int, allowed: list[Mask | None] | None = None) -> Neighbours:
+        """In a ragged index, a place that no row fills is at infinity, and its position means nothing."""
+        allowed = allowed or self._allowed(None)
+        if len(self.segments) == 1:
+            return self.segments[0].searcher.nearest(items, k, allowed[0])
+        parts = [Neighbours.blank(len(items), 0)]
+        for (start, segment), own in zip(self._placed(), allowed, strict=True):
+            found = segment.searcher.nearest(items, k, own)
+            parts.append(Neighbours(found.ids + start, found.distances))
+        return reduce(lambda one, other: one.merge(other, k), parts)
+
+    def matches(self, items: Items, radii: Array, allowed: list[Mask | None] | None = None) -> Matches:
+        parts = [Pairs.none()]
+        for (start, segment), own in zip(self._placed(), allowed or self._allowed(None), strict=True):
+            found = segment.searcher.within(items, radii, own)
+            parts.append(replace(found, positions=found.positions + start))
+        return Pairs.join(parts).in_order(len(items))
+
+    @property
+    def _needs_overlap(self) -> bool:
+        return self.encoder.is_text and self.metric == "cosine"
 
     def _radii(self, radius: Any, count: int) -> Array:
         radii = np.array(radius, ndmin=1)
-        least = -np.inf if self.metric == "inner_product" else 0
+        least = -np.inf if name_of(self.metric) in ("inner_product", "own") else 0
         if radii.dtype.kind not in "iuf" or radii.shape not in ((1,), (count,)) or not (radii >= least).all():
             raise InputError(f"The radius must be a number from {least} up, or one for each of the {count} queries.")
-        return np.broadcast_to(radii, count).astype(np.float64)
+        return np.minimum(np.broadcast_to(radii, count).astype(np.float64), np.finfo(np.float64).max)
 
     def _allowed(self, where: Any) -> list[Mask | None]:
         """For each segment, the rows that may be returned."""
@@ -157,26 +207,34 @@ class Index:
         passes = np.split(passing(where, self), np.cumsum([len(segment) for segment in self.segments])[:-1].astype(int))
         return [segment.narrowed(part) for segment, part in zip(self.segments, passes, strict=False)]
 
-    def _nearest(self, vectors: Matrix, k: int, allowed: list[Mask | None]) -> Neighbours:
-        if len(self.segments) == 1:
-            return self.segments[0].rows.nearest(vectors, k, allowed[0])
-        parts = [Neighbours.blank(len(vectors), 0)]
-        for (start, segment), own in zip(self._placed(), allowed, strict=True):
-            found = segment.rows.nearest(vectors, k, own)
-            parts.append(Neighbours(found.ids + start, found.distances))
-        return reduce(lambda one, other: one.merge(other, k), parts)
+    def _presented(self, found: Neighbours) -> Neighbours | Matches:
+        if not self.is_ragged:
+            return Neighbours(self._ids_at(found.ids), found.distances)
+        is_found = np.isfinite(found.distances)
+        return Matches.of(self._ids_at(found.ids[is_found]), found.distances[is_found], is_found.sum(axis=1))
 
-    def _others(self, positions: Positions, k: int, where: Any) -> Neighbours:
+    def _others(self, positions: Positions, k: int, where: Any, distinct: str | None) -> Any:
         k = whole_number("k", k)
         if not len(positions):
-            return Neighbours(self._ids_at(np.empty((0, 0), np.int64)), np.empty((0, 0)))
-        found = self._nearest(self._vectors_at(positions), k + 1, self._allowed(where))
-        is_self = found.ids == positions[:, None]
+            return self._presented(Neighbours.blank(0, 0))
+        items, allowed = self._items_at(positions), self._allowed(where)
+        if distinct is not None:
+            return self._distinct(items, k, allowed, distinct, positions)
+        found = self.nearest(items, k + 1, allowed)
+        is_self = (found.ids == positions[:, None]) & np.isfinite(found.distances)
         if found.ids.shape[1] > k or is_self.any():  # then each query drops itself, or else its last
             is_self[:, -1] |= ~is_self.any(axis=1)
             shape = len(positions), found.ids.shape[1] - 1
             found = Neighbours(found.ids[~is_self].reshape(shape), found.distances[~is_self].reshape(shape))
-        return Neighbours(self._ids_at(found.ids), found.distances)
+        return self._presented(found)
+
+    def _distinct(self, items: Items, k: int, allowed: list[Mask | None], column: str, selves: Positions | None) -> Any:
+        groups = np.zeros(sum(segment.ids.count for segment in self.segments), np.int64)
+        groups[self._living()] = groups_in(self.table, column) if self.segments else 0
+        shunned = np.full(len(items), -1) if selves is None else groups[selves]
+        found = one_of_each(lambda numbers, depth: self.nearest(items[numbers], depth, allowed), groups, shunned, k)
+        width = slice(None if self.is_ragged else np.isfinite(found.distances).all(axis=0).sum())
+        return self._presented(Neighbours(found.ids[:, width], found.distances[:, width]))
 
     def _new_ids(self, given: Any, count: int) -> tuple[Ids, int | None]:
         if given is None:
@@ -233,11 +291,12 @@ class Index:
             ids[inside] = segment.ids.at(local)
         return ids
 
-    def _vectors_at(self, positions: Positions) -> Matrix:
-        stored = [segment.rows.vectors for segment in self.segments]
-        if len(stored) == 1 and len(positions) == len(stored[0]) and (np.diff(positions) == 1).all():
-            return stored[0]
-        vectors = np.empty((len(positions), stored[0].shape[1]), np.result_type(*stored))
-        for segment, inside, local in self._split(positions):
-            vectors[inside] = segment.rows.vectors[local]
-        return vectors
+    def _items_at(self, positions: Positions) -> Items:
+        first = self.segments[0].searcher.items
+        if len(self.segments) == 1 and len(positions) == len(first) and (np.diff(positions) == 1).all():
+            return first
+        parts, places = zip(
+            *((one.searcher.items[local], np.flatnonzero(inside)) for one, inside, local in self._split(positions)),
+            strict=True,
+        )
+        return joined(parts)[np.argsort(np.concatenate(places))]

@@ -12,14 +12,14 @@ from nearkin.kernels.lanes import WIDTH, padded
 from nearkin.kernels.packing import BLOCK, Cells, Packed, pack
 from nearkin.kernels.tile import SQUARE
 from nearkin.search.cells import MOST_CELLS, located
-from nearkin.search.metrics import INNER_PRODUCT, Metric
+from nearkin.search.metrics import INNER_PRODUCT, VectorMetric
 from nearkin.search.results import Array, Positions
 from nearkin.search.twins import chain_twins
 
 _CELL_BITS = (MOST_CELLS - 1).bit_length()
 
 
-def lay_out(rows: Matrix, metric: Metric, cells: Cells) -> Packed:
+def lay_out(rows: Matrix, metric: VectorMetric, cells: Cells) -> Packed:
     columns, centres = rows.shape[1], cells.centres.double
     homes, radii = located(rows, metric, cells)
     order, next_twin = _in_order(rows, homes, radii)

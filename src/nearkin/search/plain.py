@@ -1,14 +1,16 @@
-"""Search by the definition alone, in NumPy: the quickest way to answer a job too small to load Numba for."""
+"""Search by the definition alone: for metrics that have no kernel, and for jobs too small to load Numba for."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearkin.data import spans
+from nearkin.data.progress import task
 from nearkin.features.vectors import Matrix
 from nearkin.search.metrics import Metric
-from nearkin.search.results import Mask, Neighbours, Pairs
+from nearkin.search.results import Array, Mask, Neighbours, Pairs
 
 TINY = 2_000  # queries x rows x columns that take no longer here than a call to the kernels
 
@@ -27,26 +29,23 @@ class Allowance:
 allowance = Allowance(100e6)
 
 
-def distances(metric: Metric, queries: Matrix, rows: Matrix) -> Iterator[tuple[slice, Matrix]]:
-    """Each query's distance to each row, for a few queries at a time."""
-    points = metric.points(rows)[:, None]
-    for span in spans(len(queries), 2**15 // max(len(rows), 1)):
-        yield span, metric.between(metric.points(queries[span])[..., None], points)
+@dataclass(frozen=True, eq=False)
+class ByDefinition:
+    items: Any
+    metric: Metric
 
+    def distances(self, queries: Any, allowed: Mask | None = None) -> Iterator[tuple[slice, Matrix]]:
+        """Each query's distance to each item, for a few queries at a time. NaN, which sorts last, if not allowed."""
+        measure, at_once = self.metric.against(self.items)
+        parts = spans(len(queries), at_once)
+        with task("Searching", len(parts)) as advance:
+            for span in parts:
+                block = measure(queries[span])
+                yield span, block if allowed is None else np.where(allowed, block, np.nan)
+                advance()
 
-def nearest(metric: Metric, queries: Matrix, rows: Matrix, k: int, allowed: Mask | None) -> Neighbours:
-    found = Neighbours.blank(len(queries), k)
-    for span, block in distances(metric, queries, rows):
-        if allowed is not None:
-            block[:, ~allowed] = np.inf
-        found.ids[span] = np.argsort(block, axis=1, kind="stable")[:, :k]
-        found.distances[span] = np.take_along_axis(block, found.ids[span], axis=1)
-    return found
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Neighbours:
+        return Neighbours.least(self.distances(queries, allowed), len(queries), k)
 
-
-def within(metric: Metric, queries: Matrix, rows: Matrix, radii: NDArray[np.float64], allowed: Mask | None) -> Pairs:
-    parts = []
-    for span, block in distances(metric, queries, rows):
-        asking, positions = np.nonzero((block <= radii[span, None]) & (True if allowed is None else allowed))
-        parts.append(Pairs(asking + span.start, positions, block[asking, positions]))
-    return Pairs.join(parts)
+    def within(self, queries: Any, radii: Array, allowed: Mask | None) -> Pairs:
+        return Pairs.within(self.distances(queries, allowed), radii)

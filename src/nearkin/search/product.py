@@ -11,7 +11,7 @@ import numpy as np
 
 from nearkin.data import InMemory, shares, spans
 from nearkin.features.vectors import Matrix, precision, row_shares, squared_lengths
-from nearkin.search.metrics import COSINE, EUCLIDEAN, Metric
+from nearkin.search.metrics import COSINE, EUCLIDEAN, VectorMetric
 from nearkin.search.results import Array, Mask, Neighbours, Pairs
 
 CHUNK = 1024  # columns in one product; the products are added in float64
@@ -20,7 +20,7 @@ BYTE_BLUR = 0.05  # about how far bytes leave a squared distance in doubt, over 
 SHORTEST = 1e-140  # a shorter vector's length is unreliable
 
 
-def suits(rows: Matrix, metric: Metric) -> bool:
+def suits(rows: Matrix, metric: VectorMetric) -> bool:
     """Whether a sample's distances differ by less than the byte filter's doubt, and by more than this one's."""
     if rows.shape[1] < FEWEST_COLUMNS or len(rows) < 16:
         return False
@@ -41,7 +41,7 @@ def _error(rows: Matrix) -> float:
     return (CHUNK + 4) * float(np.finfo(rows.dtype).eps) / 2 * 1.001 + (int(rows.shape[1]) + 4) * 2.0**-50
 
 
-def measure_unsure(metric: Metric, queries: Matrix, rows: Matrix, unsure: Mask, out: Matrix) -> None:
+def measure_unsure(metric: VectorMetric, queries: Matrix, rows: Matrix, unsure: Mask, out: Matrix) -> None:
     """Put the defined distance in `out` wherever `unsure` is true. The rows are float32 or float64, in C order."""
     if np.count_nonzero(unsure) * rows.shape[1] <= 2**18:
         asking, positions = np.divmod(np.flatnonzero(unsure), len(rows))
@@ -58,29 +58,26 @@ def measure_unsure(metric: Metric, queries: Matrix, rows: Matrix, unsure: Mask, 
 
 @dataclass(frozen=True, eq=False)
 class ProductFilter:
-    metric: Metric
+    metric: VectorMetric
     rows: Matrix
     lengths: Array
 
     @staticmethod
-    def of(rows: Matrix, metric: Metric) -> "ProductFilter":
+    def of(rows: Matrix, metric: VectorMetric) -> "ProductFilter":
         return ProductFilter(metric, rows, _lengths(rows))
 
     def nearest(self, queries: Matrix, k: int, allowed: Mask | None) -> Neighbours:
-        found = Neighbours.blank(len(queries), k)
-        for span, lower, upper in self._bounds(queries, allowed):
-            distances = self._verified(queries[span], lower <= np.partition(upper, k - 1)[:, k - 1, None])
-            found.ids[span] = np.argsort(distances, axis=1, kind="stable")[:, :k]
-            found.distances[span] = np.take_along_axis(distances, found.ids[span], axis=1)
-        return found
+        def blocks() -> Iterator[tuple[slice, Matrix]]:
+            for span, lower, upper in self._bounds(queries, allowed):
+                yield span, self._verified(queries[span], lower <= np.partition(upper, k - 1)[:, k - 1, None])
+
+        return Neighbours.least(blocks(), len(queries), k)
 
     def within(self, queries: Matrix, radii: Array, allowed: Mask | None) -> Pairs:
-        parts = []
-        for span, lower, _ in self._bounds(queries, allowed):
-            distances = self._verified(queries[span], lower <= radii[span, None])
-            asking, positions = np.nonzero(distances <= radii[span, None])
-            parts.append(Pairs(asking + span.start, positions, distances[asking, positions]))
-        return Pairs.join(parts)
+        bounds = self._bounds(queries, allowed)
+        return Pairs.within(
+            ((span, self._verified(queries[span], lower <= radii[span, None])) for span, lower, _ in bounds), radii
+        )
 
     def _bounds(self, queries: Matrix, allowed: Mask | None) -> Iterator[tuple[slice, Matrix, Matrix]]:
         """Bounds on the distances, for some queries at a time. Those of a row that is not allowed are NaN."""

@@ -1,6 +1,6 @@
 """What a search returns. Each query's neighbours are in order of distance, then of position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,21 @@ class Neighbours:
     @staticmethod
     def blank(queries: int, k: int) -> "Neighbours":
         return Neighbours(np.empty((queries, k), np.int64), np.empty((queries, k)))
+
+    @staticmethod
+    def least(blocks: Iterable[tuple[slice, Array]], queries: int, k: int) -> "Neighbours":
+        """From blocks of the matrix of distances, each for a span of the queries. Each row has k that are not NaN."""
+        found = Neighbours.blank(queries, k)
+        for span, block in blocks:
+            if block.shape[1] <= 8 * k:
+                found.ids[span] = np.argsort(block, axis=1, kind="stable")[:, :k]
+            else:
+                near = Pairs.within([(slice(0, len(block)), block)], np.partition(block, k - 1)[:, k - 1]).in_order(
+                    len(block)
+                )
+                found.ids[span] = near.ids.values[near.ids.starts[:-1, None] + np.arange(k)]
+            found.distances[span] = np.take_along_axis(block, found.ids[span], axis=1)
+        return found
 
     def merge(self, other: "Neighbours", k: int) -> "Neighbours":
         """The k nearest of both, for the same queries, while the ids are still positions."""
@@ -62,6 +77,11 @@ class Matches:
     ids: Ragged
     distances: Ragged
 
+    @staticmethod
+    def of(ids: Array, distances: Array, sizes: Array) -> "Matches":
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        return Matches(Ragged(ids, starts), Ragged(distances, starts))
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
@@ -70,6 +90,19 @@ class Pairs:
     queries: NDArray[np.int64]
     positions: NDArray[np.int64]
     distances: NDArray[np.float64]
+
+    @staticmethod
+    def none() -> "Pairs":
+        return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+
+    @staticmethod
+    def within(blocks: Iterable[tuple[slice, Array]], radii: Array) -> "Pairs":
+        """From blocks of the matrix of distances, each for a span of the queries."""
+        parts = [Pairs.none()]
+        for span, block in blocks:
+            asking, positions = np.divmod(np.flatnonzero(block <= radii[span, None]), block.shape[1])
+            parts.append(Pairs(asking + span.start, positions, block[asking, positions]))
+        return Pairs.join(parts)
 
     @staticmethod
     def join(parts: Sequence["Pairs"]) -> "Pairs":
@@ -81,5 +114,6 @@ class Pairs:
 
     def in_order(self, query_count: int) -> Matches:
         order = np.lexsort((self.positions, self.distances, self.queries))
-        starts = np.concatenate([[0], np.cumsum(np.bincount(self.queries, minlength=query_count))])
-        return Matches(Ragged(self.positions[order], starts), Ragged(self.distances[order], starts))
+        return Matches.of(
+            self.positions[order], self.distances[order], np.bincount(self.queries, minlength=query_count)
+        )

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.search.dense import DenseRows
+from nearkin.features.items import joined
+from nearkin.features.tables import find_column
 from nearkin.search.ids import finder
 from nearkin.search.results import Array, Mask, Positions
+from nearkin.search.searcher import Searcher
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,15 +47,15 @@ class Ids:
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    rows: DenseRows
+    searcher: Searcher
     ids: Ids
     table: pl.DataFrame | None = None  # the rows before they were encoded, for filters
     alive: Mask | None = None  # None if no row has been removed
 
     def __post_init__(self) -> None:
-        parts = (self.rows.vectors, self.ids.given, self.table, self.alive)
+        parts = (self.searcher.items, self.ids.given, self.table, self.alive)
         if any(part is not None and len(part) != self.ids.count for part in parts):
-            raise InputError(f"There are {self.ids.count:,} ids for {len(self.rows.vectors):,} rows; give one each.")
+            raise InputError(f"There are {self.ids.count:,} ids for {len(self.searcher.items):,} rows; give one each.")
 
     def __len__(self) -> int:
         """The number of rows that have not been removed."""
@@ -61,6 +63,9 @@ class Segment:
 
     def living(self) -> Positions:
         return np.arange(self.ids.count) if self.alive is None else np.flatnonzero(self.alive)
+
+    def living_table(self) -> Any:
+        return self.table if self.table is None or self.alive is None else self.table.filter(self.alive)
 
     def find(self, wanted: Array) -> Positions:
         positions = self.ids.find(wanted)
@@ -86,17 +91,28 @@ class Segment:
     @staticmethod
     def join(segments: Sequence[Segment]) -> Segment:
         """One segment of all the living rows, in order."""
-        kept = [slice(None) if segment.alive is None else segment.alive for segment in segments]
-        vectors = np.concatenate([segment.rows.vectors[rows] for segment, rows in zip(segments, kept, strict=True)])
-        vectors.flags.writeable = False
+        items = joined([one.searcher.items[slice(None) if one.alive is None else one.alive] for one in segments])
         given = np.concatenate([segment.ids.at(segment.living()) for segment in segments])
         is_run = given.dtype != object and len(given) and (np.diff(given) == 1).all()
         ids = Ids(len(given), first=int(given[0])) if is_run else Ids(len(given), given=given)
-        tables = [segment.table[segment.living()] for segment in segments if segment.table is not None]
-        return Segment(DenseRows(vectors, segments[0].rows.metric), ids, stacked(tables) if tables else None)
+        tables = [segment.living_table() for segment in segments if segment.table is not None]
+        return Segment(replace(segments[0].searcher, items=items), ids, stacked(tables) if tables else None)
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     import polars as pl
 
     return pl.concat(tables, how="diagonal_relaxed")
+
+
+def aligned(table: pl.DataFrame, like: pl.DataFrame) -> pl.DataFrame:
+    """New rows under the names of the old, and with text read as the numbers that the old have there."""
+    import polars as pl
+
+    from nearkin.features.columns import numbers
+
+    table = table.rename(
+        {found: name for name in like.columns if (found := find_column(table.columns, name)) and found not in like}
+    )
+    texts = (one for one in table if one.dtype == pl.String and one.name in like and like[one.name].dtype.is_numeric())
+    return table.with_columns(pl.Series(one.name, numbers(one), nan_to_null=True) for one in texts)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.features.tables import listed
+from nearkin.features.tables import find_column, listed
 from nearkin.search.results import Array, Mask
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+_ISO_DATE = re.compile(r"(?<![Ee] )'\d{4}-\d\d-\d\d'")  # not already after DATE
 
 
 class Rows(Protocol):
@@ -25,13 +29,25 @@ class Rows(Protocol):
 def passing(where: Any, rows: Rows) -> Mask:
     """`where` is one boolean a row, or a Polars or SQL expression over the table's columns and `id`."""
     is_expression = isinstance(where, str) or type(where).__module__.startswith("polars.expr")
-    mask = _evaluated(where, rows) if is_expression else np.asarray(where)
+    mask = _evaluated(where, rows) if is_expression else np.asarray(_without_gaps(where))
     if (mask.dtype != bool and mask.size) or mask.shape != (len(rows),):
         raise InputError(
             f"where gives {mask.dtype} values in shape {mask.shape}; "
             f"give one True or False for each of the {len(rows):,} rows."
         )
     return np.ascontiguousarray(mask, bool)
+
+
+def _without_gaps(mask: Any) -> Any:
+    if str(getattr(mask, "dtype", "")).lower().startswith("bool") and not isinstance(mask, np.ndarray):
+        return (
+            mask.fillna(False).astype(bool)
+            if hasattr(mask, "fillna")
+            else mask.fill_null(False)
+            if hasattr(mask, "fill_null")
+            else mask
+        )
+    return mask
 
 
 def _evaluated(expression: str | pl.Expr, rows: Rows) -> Array:
@@ -44,7 +60,17 @@ def _evaluated(expression: str | pl.Expr, rows: Rows) -> Array:
         ids = pl.Series("id", rows.ids)
         table = ids.to_frame() if table is None else table.with_columns(ids)
     try:
-        condition = pl.sql_expr(expression) if isinstance(expression, str) else expression
+        condition = (
+            pl.sql_expr(
+                _ISO_DATE.sub(r"DATE \g<0>", expression)
+                if pl.Date in table.dtypes or pl.Datetime in table.dtypes
+                else expression
+            )
+            if isinstance(expression, str)
+            else expression
+        )
+        spelled = {name: find_column(table.columns, name) for name in condition.meta.root_names()}
+        table = table.with_columns(table[found].alias(name) for name, found in spelled.items() if found)
         passes = table.with_columns(condition.alias(""))[""]
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]

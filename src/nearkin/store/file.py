@@ -14,7 +14,7 @@ import safetensors.numpy
 from nearkin.errors import InputError
 from nearkin.io.atomic import replacing
 from nearkin.search.results import Array
-from nearkin.store.tree import flattened, rebuilt
+from nearkin.store.tree import Flattener, MissingFunction, rebuilt
 
 FORMAT_VERSION = 1
 LONGEST_HEADER = 100_000_000  # the container's own limit
@@ -23,8 +23,8 @@ _KINDS = {"F": "f", "I": "i", "U": "u"}
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model or an index. If that fails, a file that was there is left whole."""
-    arrays: dict[str, Array] = {}
-    tree = flattened(model, arrays)
+    flatten = Flattener()
+    tree, arrays = flatten(model), flatten.arrays
     if not isinstance(tree, dict) or "type" not in tree:
         raise InputError(f"A {type(model).__name__} is not a model; call nk.save(model, path).")
     text = json.dumps(tree, separators=(",", ":"))
@@ -36,8 +36,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             raise OSError(str(error)) from error
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model or an index. Its arrays are mapped from the file, and no code in it is run."""
+def load(path: str | os.PathLike[str], /, **functions: Any) -> Any:
+    """Open a model or an index. Its arrays are mapped from the file, and no code in it is run.
+
+    A function of your own is passed again: as `metric`, as `vectoriser`, or under a derived column's name.
+    """
     try:
         with Path(path).open("rb") as file:
             if not _opens_like_a_model(file.read(10)):
@@ -47,8 +50,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     except OSError as error:
         raise InputError(f"{path} cannot be opened ({error.strerror}); check the name.") from error
     try:
-        return _model_in(content)
-    except _Refusal as refusal:
+        return _model_in(content, functions)
+    except (_Refusal, MissingFunction) as refusal:
         raise InputError(f"{path} {refusal}.") from None
     except Exception as error:  # whatever a damaged header makes the readers of its parts raise
         raise InputError(f"{path} is damaged; copy it again, or make the model anew.") from error
@@ -71,7 +74,7 @@ def _opens_like_a_model(start: bytes, whole: bool = False) -> bool:
     return is_long_enough and int.from_bytes(start[:8], "little") <= LONGEST_HEADER and b'{"'.startswith(start[8:])
 
 
-def _model_in(content: mmap.mmap) -> Any:
+def _model_in(content: mmap.mmap, functions: Mapping[str, Any]) -> Any:
     cut = _Refusal(f"is cut short, at {len(content):,} bytes; copy it again, or make the model anew")
     start = 8 + int.from_bytes(content[:8], "little")
     if len(content) < start:
@@ -87,7 +90,7 @@ def _model_in(content: mmap.mmap) -> Any:
     arrays = {key: _mapped(content, start, entry) for key, entry in header.items()}
     if _checksum(metadata["model"], arrays) != metadata["checksum"]:
         raise ValueError("The checksum differs.")
-    return rebuilt(json.loads(metadata["model"]), arrays)
+    return rebuilt(json.loads(metadata["model"]), arrays, functions)
 
 
 def _mapped(content: mmap.mmap, start: int, entry: dict[str, Any]) -> Array:

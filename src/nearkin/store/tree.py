@@ -10,69 +10,124 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import InputError
+from nearkin.features.items import as_objects
+from nearkin.features.own import Own
 from nearkin.search.results import Array
 from nearkin.search.segment import Segment
 
 # These names, and each type's field names, are part of the file format.
-TYPES = {
-    "AsTheyAre": "features.encoding",
-    "CategoryColumn": "features.columns",
-    "DenseRows": "search.dense",
-    "Examples": "learn.examples",
-    "Ids": "search.segment",
-    "Index": "search.index",
-    "KNNModel": "learn.knn",
-    "NumberColumn": "features.columns",
-    "Pile": "data.pile",
-    "Segment": "search.segment",
-    "TableEncoder": "features.table_encoder",
+_MODULES = {
+    "data.pile": ("Pile",),
+    "features.columns": ("CategoryColumn", "NumberColumn", "PlaceColumn", "VectorColumn"),
+    "features.derived": ("Entropy",),
+    "features.embedding": ("EmbeddedColumn",),
+    "features.encoding": ("AsObjects", "AsTheyAre", "Vectorised"),
+    "features.images": ("PictureColumn",),
+    "features.projection": ("Projection",),
+    "features.sparse": ("Sparse",),
+    "features.table_encoder": ("TableEncoder",),
+    "features.terms": ("TermsColumn",),
+    "learn.examples": ("Examples",),
+    "learn.knn": ("KNNModel",),
+    "search.index": ("Index",),
+    "search.metrics": ("Minkowski", "OwnDistance"),
+    "search.network": ("Network",),
+    "search.searcher": ("Searcher",),
+    "search.segment": ("Ids", "Segment"),
 }
+TYPES = {name: f"nearkin.{module}" for module, names in _MODULES.items() for name in names}
 
 
-def flattened(value: Any, arrays: dict[str, Array]) -> Any:
-    """The value as JSON, in which each array is a key that has been added to `arrays`."""
+class MissingFunction(InputError):
+    """The model was made with a user's function, which `load` was not given."""
 
-    def kept(array: Array) -> str:
-        key = str(len(arrays))
-        arrays[key] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+
+class Flattener:
+    """Turns a value into JSON, in which each array is a key into `arrays`. One that is met twice is kept once."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self._seen: dict[int, tuple[Array, Any]] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tuple):
+            return [self(item) for item in value]
+        if isinstance(value, np.ndarray):
+            if id(value) not in self._seen:
+                self._seen[id(value)] = value, self._array(value)
+            return self._seen[id(value)][1]
+        if isinstance(value, Own):
+            return {"function": value.name}
+        if is_dataclass(value) and type(value).__module__ == TYPES.get(type(value).__name__):
+            if isinstance(value, Segment) and value.alive is not None:
+                value = Segment.join([value])  # a removed row must not live on in the file
+            content = {field.name: self(getattr(value, field.name)) for field in fields(value)}
+            return {"type": type(value).__name__, "fields": content}
+        if hasattr(value, "write_parquet"):
+            if objects := [name for name, kind in value.schema.items() if kind.is_object()]:
+                raise InputError(f"Column {objects[0]!r} holds Python objects, which cannot be saved; drop it first.")
+            value.write_parquet(buffer := io.BytesIO())
+            return {"table": self._kept(np.frombuffer(buffer.getvalue(), np.uint8))}
+        raise InputError(f"A {type(value).__name__} cannot be saved; save an index, or the model that fit returns.")
+
+    def _array(self, array: Array) -> Any:
+        if array.dtype.kind not in "OU":
+            return {"array": self._kept(array)}
+        text = json.dumps([item if type(item) is str else _tagged(item) for item in array.tolist()]).encode()
+        return {"items": self._kept(np.frombuffer(text, np.uint8)), "kind": array.dtype.kind}
+
+    def _kept(self, array: Array) -> str:
+        key = str(len(self.arrays))
+        self.arrays[key] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         return key
 
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, tuple):
-        return [flattened(item, arrays) for item in value]
-    if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
-        text = json.dumps(value.tolist()).encode()
-        return {"strings": kept(np.frombuffer(text, np.uint8)), "kind": value.dtype.kind}
-    if isinstance(value, np.ndarray):
-        return {"array": kept(value)}
-    if is_dataclass(value) and type(value).__module__ == f"nearkin.{TYPES.get(type(value).__name__)}":
-        if isinstance(value, Segment) and value.alive is not None:
-            value = Segment.join([value])  # a removed row must not live on in the file
-        content = {field.name: flattened(getattr(value, field.name), arrays) for field in fields(value)}
-        return {"type": type(value).__name__, "fields": content}
-    if hasattr(value, "write_parquet"):
-        if objects := [name for name, kind in value.schema.items() if kind.is_object()]:
-            raise InputError(f"Column {objects[0]!r} holds Python objects, which cannot be saved; drop it first.")
-        value.write_parquet(buffer := io.BytesIO())
-        return {"table": kept(np.frombuffer(buffer.getvalue(), np.uint8))}
-    raise InputError(f"A {type(value).__name__} cannot be saved; save an index, or the model that fit returns.")
+
+_CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict, "ndarray": np.array}
 
 
-def rebuilt(tree: Any, arrays: Mapping[str, Array]) -> Any:
+def _tagged(item: Any) -> Any:
+    """One of a user's own items as JSON. A container other than a list is an object whose one key is its type."""
+    if isinstance(item, np.generic):
+        item = item.item()
+    if item is None or isinstance(item, bool | int | float | str):
+        return item
+    if type(item) is list:
+        return list(map(_tagged, item))
+    if type(item) is np.ndarray and item.dtype.kind in "biuf":
+        return {"ndarray": [item.tolist(), item.dtype.str]}
+    if type(item) in (tuple, set, frozenset, dict):
+        return {type(item).__name__: list(map(_tagged, item.items() if type(item) is dict else item))}
+    raise InputError(
+        f"An item is a {type(item).__name__}, which cannot be saved; use text, numbers, or containers of those."
+    )
+
+
+def _untagged(tagged: dict[str, Any]) -> Any:
+    ((kind, content),) = tagged.items()
+    return _CONTAINERS[kind](*content) if kind == "ndarray" else _CONTAINERS[kind](content)
+
+
+def rebuilt(tree: Any, arrays: Mapping[str, Array], functions: Mapping[str, Any]) -> Any:
     if isinstance(tree, list):
-        return tuple(rebuilt(item, arrays) for item in tree)
+        return tuple(rebuilt(item, arrays, functions) for item in tree)
     if not isinstance(tree, dict):
         return tree
     if "array" in tree:
         return arrays[tree["array"]]
-    if "strings" in tree:
-        strings: Array = np.array(json.loads(arrays[tree["strings"]].tobytes()), {"O": object, "U": str}[tree["kind"]])
-        strings.flags.writeable = False
-        return strings
+    if "items" in tree:
+        items = json.loads(arrays[tree["items"]].tobytes(), object_hook=_untagged)
+        array = as_objects(items) if tree["kind"] == "O" else np.array(items, str)
+        array.flags.writeable = False
+        return array
+    if "function" in tree:
+        if (name := tree["function"]) not in functions:
+            raise MissingFunction(f"was made with a function of your own; pass it again: nk.load(path, {name}=...)")
+        return Own(name, functions[name])
     if "table" in tree:
         import polars as pl
 
         return pl.read_parquet(arrays[tree["table"]].tobytes())
-    kind = getattr(import_module(f"nearkin.{TYPES[tree['type']]}"), tree["type"])
-    return kind(**{name: rebuilt(item, arrays) for name, item in tree["fields"].items()})
+    kind = getattr(import_module(TYPES[tree["type"]]), tree["type"])
+    return kind(**{name: rebuilt(item, arrays, functions) for name, item in tree["fields"].items()})

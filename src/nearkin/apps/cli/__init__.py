@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; progress, notes and errors to standard error."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,12 +9,13 @@ import typer
 
 from nearkin import __version__
 from nearkin.apps.cli import learning, searching
+from nearkin.apps.cli.options import with_groups
 from nearkin.apps.cli.terminal import note, reporting
 from nearkin.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (learning.evaluate, learning.fit, learning.predict, searching.index, searching.search):
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -47,4 +49,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results in a file or a pipe are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

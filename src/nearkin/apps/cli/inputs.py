@@ -1,28 +1,13 @@
-"""The options that commands share, and the files and columns that they name."""
+"""The files and columns that options name."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import nearkin as nk
 from nearkin.errors import InputError, one_of
-
-DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A table (CSV, TSV, Parquet) or a .npy file.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-Metric = Annotated[str | None, typer.Option(help="euclidean (the default), cosine or inner_product.")]
-Scale = Annotated[bool | None, typer.Option(help="Put number columns on one scale. By default tables are; arrays not.")]
-Columns = Annotated[list[str] | None, typer.Option("--columns", metavar="COLS", help="Compare rows by these only.")]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Columns to leave out, separated by commas.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this .csv, .tsv or .parquet file.")]
-SaveAs = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-Reading = Annotated[
-    list[str] | None,
-    typer.Option("--read", metavar="KEY=VALUE", help="Replace a guess about a file: header=false, decimal=, ..."),
-]
 
 _READ_KEYS = (
     "separator",
@@ -34,22 +19,24 @@ _READ_KEYS = (
     "date_order",
     "missing",
     "text",
+    "sheet",
+    "lines",
 )
 
 
-def read(path: Path, settings: Sequence[str] | None) -> Any:
+def read(path: Path, settings: Sequence[str] | None, like: Any = None) -> Any:
     keywords: dict[str, Any] = {}
     for key, _, value in (setting.partition("=") for setting in settings or ()):
         if one_of("--read", key, _READ_KEYS) in ("missing", "text"):
             keywords.setdefault(key, []).append(value)
-        elif key == "header":
-            keywords[key] = one_of("header", value.lower(), ("true", "false")) == "true"
+        elif key in ("header", "lines"):
+            keywords[key] = one_of(key, value.lower(), ("true", "false")) == "true"
         elif key == "skip_lines" and not value.isdecimal():
             raise InputError(f"skip_lines is {value!r}; give a number of lines.")
         else:
             keywords[key] = int(value) if key == "skip_lines" else value.replace("\\t", "\t")
     try:
-        return nk.read(path, **keywords)
+        return nk.read(path, like=like, **keywords)
     except InputError as error:
         names_a_key = any(f"{key}=" in str(error) for key in _READ_KEYS)
         raise InputError(f"{error} (as --read KEY=VALUE)" if names_a_key else str(error)) from None
@@ -93,6 +80,12 @@ def column_names(data: Any) -> list[str]:
 def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
     if output and output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also an input, and would be lost; choose another name for -o.")
+
+
+def check_model_name(output: Path, data: Path) -> None:
+    check_not_an_input(output, data)
+    if output.suffix.lower() in (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".json", ".jsonl", ".npy"):
+        raise InputError(f"{output} is named like a data file, and a model is not one; end the name in .kin.")
 
 
 def note_left_out(left_out: Sequence[tuple[str, str]]) -> None:

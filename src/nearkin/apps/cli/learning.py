@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,96 +10,91 @@ import typer
 
 import nearkin as nk
 from nearkin.apps.cli import inputs
-from nearkin.apps.cli.inputs import (
-    Columns,
-    DataFile,
-    Ignore,
-    Json,
-    Metric,
-    Output,
-    Reading,
-    SaveAs,
-    Scale,
-    about,
-)
+from nearkin.apps.cli.inputs import about
+from nearkin.apps.cli.options import DataFile, Json, Likeness, Output, Reading, SaveAs
 from nearkin.apps.cli.terminal import deliver, draw, print_json, printable
 from nearkin.errors import InputError, one_of
-
-Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict: a name, first, last, or a number.")]
-Learner = Annotated[str, typer.Option(help="The learner: knn.")]
-K = Annotated[int | None, typer.Option("-k", "--k", help="How many neighbours vote. Chosen if left out.")]
-Votes = Annotated[str | None, typer.Option(help="equal or distance. Chosen if left out.")]
-Task = Annotated[str | None, typer.Option(help="classify or regress. Chosen if left out.")]
 
 MOST_DRAWN_CLASSES = 25
 
 
+@dataclass(frozen=True)
+class Learning:
+    target: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL", help="What to predict: a name, first, last or a number. For a folder, the subfolder."
+        ),
+    ] = None
+    learner: Annotated[str, typer.Option(help="The learner: knn.")] = "knn"
+    k: Annotated[int | None, typer.Option("-k", "--k", help="How many neighbours vote. Chosen if left out.")] = None
+    votes: Annotated[str | None, typer.Option(help="equal, distance or similarity. Chosen if left out.")] = None
+    task: Annotated[str | None, typer.Option(help="classify or regress. Chosen if left out.")] = None
+
+    def target_in(self, rows: Any, path: Path) -> str:
+        if self.target is None and not (path.is_dir() and "label" in rows.columns):
+            raise InputError(
+                "Nothing says what to predict; give --target COL, or a folder with a subfolder for each label."
+            )
+        return inputs.column(rows, self.target or "label")
+
+    def knn(self, rows: Any, settings: dict[str, Any]) -> nk.KNN:
+        one_of("--learner", self.learner, ("knn",))
+        if settings["scale"] is None and not hasattr(rows, "columns"):
+            settings = settings | {"scale": False}  # an array is made a table only so that a column can be its target
+        return nk.KNN(self.k, votes=self.votes, task=self.task, **settings)
+
+
 def evaluate(
+    *,
     data: DataFile,
-    target: Target,
+    learning: Learning,
     test: Annotated[Path | None, typer.Option(help="Score on this file's rows.")] = None,
     folds: Annotated[str | None, typer.Option(help="How many folds (5), or loo to leave one out.")] = None,
     holdout: Annotated[float | None, typer.Option(help="Score on this share of the rows, such as 0.3.")] = None,
     seed: Annotated[int, typer.Option(help="Decides the folds or the holdout.")] = 0,
-    learner: Learner = "knn",
-    k: K = None,
-    metric: Metric = None,
-    votes: Votes = None,
-    task: Task = None,
-    scale: Scale = None,
-    columns: Columns = None,
-    ignore: Ignore = None,
+    likeness: Likeness,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Score predictions of a column, on rows that were not learned from."""
     rows = inputs.read(data, reading)
-    test_rows = None if test is None else _as_table(inputs.read(test, reading))
+    test_rows = None if test is None else inputs.read(test, reading, like=rows)
     with about(data, test):
-        settings = _learner(learner, rows, columns, ignore, scale, k=k, metric=metric, votes=votes, task=task)
+        target = learning.target_in(rows, data)
+        learner = learning.knn(rows, likeness.settings(rows, target))
         count = int(folds) if folds is not None and folds.isdecimal() else folds
-        result = nk.evaluate(
-            settings,
-            _as_table(rows),
-            inputs.column(rows, target),
-            count,
-            seed,
-            holdout=holdout,
-            test=test_rows,
-        )
+        test_rows = None if test is None else _as_table(test_rows)
+        result = nk.evaluate(learner, _as_table(rows), target, count, seed, holdout=holdout, test=test_rows)
     inputs.note_left_out(result.left_out)
     if as_json:
-        shown = ("score", "score_name", "spread", "baseline", "method", "classes", "confusion", "settings")
-        print_json(
-            {name: getattr(result, name) for name in shown}
-            | {"tested": len(result.rows), "left_out": dict(result.left_out)}
-        )
+        names = ("score", "score_name", "spread", "baseline", "method", "classes", "confusion", "settings")
+        shown = {name: getattr(result, name) for name in names}
+        print_json(shown | {"tested": len(result.rows), "left_out": dict(result.left_out)})
     else:
         _show(result)
 
 
 def fit(
+    *,
     data: DataFile,
-    target: Target,
     output: SaveAs,
+    learning: Learning,
     weights: Annotated[str | None, typer.Option(metavar="COL", help="The column of row weights.")] = None,
-    learner: Learner = "knn",
-    k: K = None,
-    metric: Metric = None,
-    votes: Votes = None,
-    task: Task = None,
-    scale: Scale = None,
-    columns: Columns = None,
-    ignore: Ignore = None,
+    unknown: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Answer 'unknown' for all but this share of strangers.")
+    ] = None,
+    likeness: Likeness,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Learn to predict a column, and save the model. It contains the rows."""
-    inputs.check_not_an_input(output, data)
+    inputs.check_model_name(output, data)
     rows = inputs.read(data, reading)
     with about(data):
-        settings = _learner(learner, rows, columns, ignore, scale, k=k, metric=metric, votes=votes, task=task)
-        model = settings.fit(_as_table(rows), inputs.column(rows, target), weights and inputs.column(rows, weights))
+        target, weights = learning.target_in(rows, data), weights and inputs.column(rows, weights)
+        learner = learning.knn(rows, likeness.settings(rows, target, weights) | {"unknown": unknown})
+        model = learner.fit(_as_table(rows), target, weights)
     inputs.note_left_out(model.encoder.left_out)
     nk.save(model, output)
     if as_json:
@@ -108,6 +104,7 @@ def fit(
 
 
 def predict(
+    *,
     model: Annotated[Path, typer.Argument(help="A file written by nearkin fit.")],
     data: DataFile,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each class's probability.")] = False,
@@ -122,20 +119,19 @@ def predict(
     fitted = nk.load(model)
     if not hasattr(fitted, "predict"):
         raise InputError(f"{model} is an index; use nearkin search on it, or make a model with nearkin fit.")
-    rows = inputs.read(data, reading)
+    rows = inputs.read(data, reading, like=fitted)
     with about(data):
         rows = _as_table(rows)
-        result = {"predictions": fitted.predict(rows)}
-        table = {"prediction": result["predictions"]}
+        files = {"file": rows["file"].to_list()} if data.is_dir() else {}
+        result = {"predictions": fitted.predict(rows).tolist()}
+        table = files | {"prediction": pl.Series(result["predictions"], strict=False)}
         if probabilities:
-            result |= {"classes": fitted.classes, "probabilities": fitted.probabilities(rows)}
-            table |= {
-                f"p({label})": share for label, share in zip(fitted.classes, result["probabilities"].T, strict=True)
-            }
+            result |= {"classes": fitted.classes, "probabilities": (shares := fitted.probabilities(rows))}
+            table |= {f"p({label})": share for label, share in zip(fitted.classes, shares.T, strict=True)}
     if output or not as_json:
         deliver(pl.DataFrame(table), output)
     if as_json:
-        print_json(result)
+        print_json(result | ({"files": files["file"]} if files else {}))
 
 
 def _as_table(rows: Any) -> Any:
@@ -145,16 +141,12 @@ def _as_table(rows: Any) -> Any:
     return framed(rows)
 
 
-def _learner(name: str, rows: Any, columns: Columns, ignore: Ignore, scale: Scale, **settings: Any) -> nk.KNN:
-    one_of("--learner", name, ("knn",))
-    scale = hasattr(rows, "columns") if scale is None else scale
-    return nk.KNN(**settings, scale=scale, columns=inputs.columns(rows, columns), ignore=inputs.columns(rows, ignore))
-
-
 def _described(settings: Any) -> str:
     """Each setting, with every value that it took in some fold."""
-    values = {name: sorted({one[name] for one in settings}) for name in settings[0]}
-    return ", ".join(f"{name} {'/'.join(map(str, taken))}" for name, taken in values.items())
+    values = {
+        name: sorted({str(one[name]) for one in settings}, key=lambda text: (len(text), text)) for name in settings[0]
+    }
+    return ", ".join(f"{name} {'/'.join(taken)}" for name, taken in values.items())
 
 
 def _show(result: nk.Evaluation) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,63 +10,49 @@ import typer
 
 import nearkin as nk
 from nearkin.apps.cli import inputs
-from nearkin.apps.cli.inputs import (
-    Columns,
-    DataFile,
-    Ignore,
-    Json,
-    Metric,
-    Output,
-    Reading,
-    SaveAs,
-    Scale,
-    about,
-)
+from nearkin.apps.cli.inputs import about
+from nearkin.apps.cli.options import DataFile, Json, Likeness, Names, Output, Reading, SaveAs
 from nearkin.apps.cli.terminal import deliver, print_json, printable
 from nearkin.errors import InputError
 
 Ids = Annotated[str | None, typer.Option(metavar="COL", help="The column that names the rows. Else: 0, 1, 2, ...")]
 
+MOST_SHOWN = 40  # columns; a wider table is vectors, and only its other columns are shown
+
 
 def index(
+    *,
     data: DataFile,
     output: SaveAs,
-    metric: Metric = None,
     ids: Ids = None,
-    scale: Scale = None,
-    columns: Columns = None,
-    ignore: Ignore = None,
+    likeness: Likeness,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Index a file's rows, and save the index. It contains the rows."""
-    inputs.check_not_an_input(output, data)
-    built = _built(data, metric, ids, scale, columns, ignore, reading)
+    inputs.check_model_name(output, data)
+    built = _built(data, ids, likeness, reading)
     nk.save(built, output)
     if as_json:
         print_json(
-            {
-                "index": str(output),
-                "rows": len(built),
-                "features": len(built.encoder.features),
-                "metric": built.metric,
-            }
+            {"index": str(output), "rows": len(built), "features": len(built.encoder.features), "metric": built.metric}
         )
     else:
         print(printable(f"Saved {output}: {built}"))
 
 
 def search(
+    *,
     data: Annotated[Path, typer.Argument(metavar="DATA_OR_INDEX", help="Rows, or a file written by nearkin index.")],
     queries: Annotated[Path | None, typer.Argument(help="A file of rows to find neighbours for.")] = None,
-    like: Annotated[list[str] | None, typer.Option(metavar="ID", help="Find the neighbours of this row.")] = None,
+    like: Annotated[Names, typer.Option(metavar="ID", help="Find the neighbours of this row; or of COL=VALUE.")] = None,
+    text: Annotated[Names, typer.Option(help="Find the neighbours of this text.")] = None,
     k: Annotated[int, typer.Option("-k", "--k", help="How many neighbours.")] = 10,
     where: Annotated[str | None, typer.Option(help='Only rows that pass, as in SQL: "year > 2000".')] = None,
-    metric: Metric = None,
+    distinct: Annotated[str | None, typer.Option(metavar="COL", help="At most one row for each value of this.")] = None,
+    show: Annotated[Names, typer.Option(metavar="COLS", help="The columns to print with each match.")] = None,
     ids: Ids = None,
-    scale: Scale = None,
-    columns: Columns = None,
-    ignore: Ignore = None,
+    likeness: Likeness,
     output: Output = None,
     reading: Reading = None,
     as_json: Json = False,
@@ -73,62 +60,83 @@ def search(
     """Find the rows nearest to each query, or to one of the rows."""
     from nearkin.store.file import is_model_file
 
-    if (queries is None) == (not like):
-        raise InputError("Give either a file of queries or --like ID.")
+    if sum(map(bool, (queries, like, text))) != 1:
+        raise InputError("Give either a file of queries or --like ID or --text TEXT.")
     inputs.check_not_an_input(output, data, queries)
     if not is_model_file(data):
-        searched = _built(data, metric, ids, scale, columns, ignore, reading)
+        searched = _built(data, ids, likeness, reading)
     elif not isinstance(searched := nk.load(data), nk.Index):
         raise InputError(f"{data} is a model; use nearkin predict with it, or make an index with nearkin index.")
-    elif metric not in (None, searched.metric) or ids or scale is not None or columns or ignore:
+    elif ids or likeness.metric not in (None, searched.metric) or replace(likeness, metric=None) != Likeness():
         raise InputError(f"{data} is indexed already; give --metric, --ids, --scale and columns to nearkin index.")
-    if queries is None:
-        asked: Any = [_id_in(searched, one) for one in like or ()]
-        with about(data):
-            found = searched.like(asked, k, where)
-    else:
-        rows = inputs.read(queries, reading)
-        with about(queries):
-            found = searched.search(rows, k, where)
-        asked = range(len(found.ids))
+    rows: Any = text if queries is None else inputs.read(queries, reading, like=searched)
+    with about(queries or data):
+        distinct = distinct and (distinct if searched.table is None else inputs.column(searched.table, distinct))
+        asked: Any = [_id_in(searched, one) for one in like] if like else text or list(range(len(rows)))
+        found = searched.like(asked, k, where, distinct) if like else searched.search(rows, k, where, distinct)
+        matched = _matched_rows(searched, found, show)
     if output or not as_json:
-        deliver(_as_table(asked, found), output)
+        deliver(_as_table(asked, found, matched), output)
     if as_json:
-        print_json({"queries": list(asked), "ids": found.ids, "distances": found.distances})
+        each = iter(() if matched is None else matched.iter_rows(named=True))
+        shown = {} if matched is None else {"rows": [[next(each) for _ in own] for own in found.ids]}
+        print_json({"queries": asked, "ids": found.ids, "distances": found.distances, **shown})
 
 
-def _built(
-    path: Path, metric: Metric, ids: Ids, scale: Scale, columns: Columns, ignore: Ignore, reading: Reading
-) -> nk.Index:
+def _built(path: Path, ids: Ids, likeness: Likeness, reading: Reading) -> nk.Index:
     rows = inputs.read(path, reading)
     with about(path):
-        built = nk.build_index(
-            rows,
-            metric or "euclidean",
-            ids and inputs.column(rows, ids),
-            scale=scale,
-            columns=inputs.columns(rows, columns),
-            ignore=inputs.columns(rows, ignore),
-        )
+        settings = likeness.settings(rows)
+        if path.is_dir() and "label" in rows.columns and not likeness.columns:
+            settings["ignore"].append("label")  # where a file is kept is not what it is like
+        if ids and not hasattr(rows, "columns"):
+            raise InputError("An array has no column of ids; leave --ids out.")
+        built = nk.build_index(rows, ids=ids and inputs.column(rows, ids), **settings)
     inputs.note_left_out(built.encoder.left_out)
     return built
 
 
-def _id_in(searched: nk.Index, text: str) -> int | str:
-    return int(text) if searched.next_id is not None and text.removeprefix("-").isdecimal() else text
+def _id_in(searched: nk.Index, text: str) -> Any:
+    from nearkin.features.columns import levels
+    from nearkin.features.tables import find_column, plain_spelling
+
+    name, equals, value = text.partition("=")
+    table = searched.table if equals else None
+    if table is None or (found := find_column(table.columns, name)) is None:
+        return int(text) if searched.next_id is not None and text.removeprefix("-").isdecimal() else text
+    if not len(rows := (levels(table[found]) == plain_spelling(value)).arg_true()):
+        raise InputError(f"No row has {value!r} in column {found!r}; check the spelling.")
+    return searched.ids[rows[0] : rows[0] + 1].tolist()[0]
 
 
-def _as_table(asked: Any, found: nk.Neighbours) -> Any:
+def _flat(values: Any) -> Any:
+    return values.values if hasattr(values, "starts") else values.ravel()
+
+
+def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
+    import polars as pl
+
+    if (table := searched.table) is None:
+        return None
+    names = inputs.columns(table, show) or [one.name for one in table if not one.dtype.is_nested()]
+    if not show and len(names) > MOST_SHOWN:
+        names = [name for name in names if not table[name].dtype.is_numeric()]
+    rows = searched.rows(_flat(found.ids))[list(dict.fromkeys(names))] if names else None
+    return rows if rows is None else rows.with_columns(pl.selectors.float().fill_nan(None))
+
+
+def _as_table(asked: Any, found: Any, matched: Any) -> Any:
     import numpy as np
     import polars as pl
 
-    queries, k = found.ids.shape
-    ranks = np.tile(np.arange(1, k + 1), queries)
-    return pl.DataFrame(
-        {
-            "query": np.repeat(asked, k),
-            "rank": ranks,
-            "id": found.ids.ravel(),
-            "distance": found.distances.ravel(),
-        }
-    )
+    from nearkin.io.layout import distinct_names
+
+    sizes = np.array([len(own) for own in found.ids], int)
+    columns = [
+        pl.Series("query", asked, strict=False).gather(np.repeat(np.arange(len(sizes)), sizes)),
+        pl.Series("rank", np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1),
+        pl.Series("id", _flat(found.ids).tolist()),
+        pl.Series("distance", _flat(found.distances)),
+        *(() if matched is None else matched),
+    ]
+    return pl.DataFrame(dict(zip(distinct_names([column.name for column in columns]), columns, strict=True)))

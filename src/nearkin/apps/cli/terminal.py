@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 0.5  # work that ends sooner gets no progress bar
 MOST_DRAWN_ROWS = 200
+LONGEST_CELL = 70
 
 
 def printable(text: object) -> str:
@@ -45,7 +46,8 @@ def draw(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else printable(value)
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
+    return printable(text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "...")
 
 
 def deliver(table: pl.DataFrame, output: Path | None) -> None:

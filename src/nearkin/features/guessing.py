@@ -1,0 +1,79 @@
+"""What type a column is, when nobody has said."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from nearkin.features.columns import levels, numbers
+from nearkin.features.places import is_off_the_globe, named_pairs
+
+FEWEST_IDS = 20  # in fewer rows, all values can differ by chance
+FEWEST_WORDS = 3  # a cell, on average, in free text
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index)$|^id[\W_])|[a-z](Id|ID)$")
+_COUNTER_NAME = re.compile(r"(?i)^(column_\d+|unnamed.*|\.*\d*|#|no\.?|nr|row.*|serial.*|.*id)$")
+_FILE_NAME = re.compile(r"(?i)^(file|path|file_?name|file_?path)$")
+
+
+def is_id(column: pl.Series) -> bool:
+    """Whole numbers or file names that all differ, under a name that says what they are."""
+    if column.dtype == pl.String and _FILE_NAME.match(column.name):
+        return column.n_unique() == len(column)
+    is_named = bool(_ID_NAME.search(column.name))
+    if not column.dtype.is_integer() or not (is_named or _COUNTER_NAME.match(column.name)):
+        return False
+    values = np.sort(column.drop_nulls().to_numpy())
+    if len(values) < FEWEST_IDS or not np.diff(values).all():
+        return False
+    return is_named or int(values[-1]) - int(values[0]) < 2 * len(values)
+
+
+def type_of(column: pl.Series, is_alone: bool) -> str | Sequence[str]:
+    """A type's name, "id", or an ordered category's levels."""
+    dtype = column.dtype
+    if dtype.is_numeric() or dtype.is_temporal():
+        return "number"
+    if isinstance(dtype, pl.Enum):
+        return dtype.categories.to_list()
+    if isinstance(dtype, pl.List | pl.Array):
+        return "vector" if isinstance(dtype, pl.Array) or dtype.inner.is_float() else "set"
+    if dtype == pl.Binary:
+        return "image"
+    if dtype != pl.String:
+        return "category"
+    filled = column.filter(column.str.len_bytes() > 0)
+    if is_alone and column.name == "text":
+        return "text"
+    if filled.is_empty():
+        return "category"
+    distinct = filled.unique()
+    sample = levels(distinct.sort().gather_every(1 + len(distinct) // 2_000))
+    if _is_set(sample):
+        return "set"
+    if (
+        sample.str.contains(r"^[a-z]{2,3}([-_][a-z]{2})?$").all()
+        and sample.str.contains("[-_]").sum() > len(sample) / 2
+    ):
+        return "nested"
+    words = float(sample.str.count_matches(r"\s+|\p{Han}").sum()) / len(sample) + 1
+    if len(distinct) > max(len(filled) / 2, 1) and (is_alone or words >= FEWEST_WORDS):
+        return "text"
+    return "id" if len(filled) >= FEWEST_IDS and len(distinct) > 0.9 * len(filled) else "category"
+
+
+def _is_set(sample: pl.Series) -> bool:
+    """Many cells list short members between bars, and the members recur."""
+    if sample.str.contains("|", literal=True).sum() < len(sample) / 4:
+        return False
+    members = sample.str.split("|").explode()
+    return members.n_unique() < len(members) and members.str.len_chars().sum() < 30 * len(members)
+
+
+def places_in(table: pl.DataFrame) -> list[tuple[str, str]]:
+    """Pairs of number columns that are named like a latitude and a longitude, and could be."""
+    pairs = named_pairs([column.name for column in table if column.dtype.is_numeric()])
+    return [
+        pair for pair in pairs if not is_off_the_globe(np.column_stack([numbers(table[name]) for name in pair])).any()
+    ]

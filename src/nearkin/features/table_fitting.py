@@ -1,0 +1,161 @@
+"""Decide which of a table's columns to use and how, and fit an encoder for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from nearkin.errors import InputError, one_of
+from nearkin.features import guessing
+from nearkin.features.columns import CategoryColumn, NumberColumn, PlaceColumn, VectorColumn, held_by, levels
+from nearkin.features.derived import recipe, with_derived
+from nearkin.features.encoding import Encoding
+from nearkin.features.items import Items
+from nearkin.features.sparse import Array, Sparse
+from nearkin.features.table_encoder import TableEncoder, names_of
+from nearkin.features.tables import column_named
+from nearkin.kernels.codes import GAP
+
+TERMS = ("text", "characters", "set", "nested")
+TYPES = ("number", "category", *TERMS, "vector", "image", "embedding", "latitude", "longitude")
+MOST_DENSE = 400  # with more features than this from categories and terms, the vectors are sparse
+UNSCALED_METRICS = ("jaccard", "canberra", "bray_curtis", "hamming")  # where 0 means something
+
+
+@dataclass(frozen=True)
+class _Setting:
+    style: str  # for numbers: "scaled", "raw", "gower" or "hamming"
+    labels: Array | None
+    is_alone: bool
+
+
+def fit_table(
+    table: pl.DataFrame, encoding: Encoding, scale: bool, metric: str | None, labels: Array | None
+) -> tuple[TableEncoder, Items]:
+    if table.is_empty():
+        raise InputError("The table is empty; give at least one row and one column to compare rows by.")
+    recipes = tuple(recipe(name, how) for name, how in encoding.derive)
+    whole = with_derived(table, recipes)
+    types, left_out = _types(whole, encoding, [name for name, _ in recipes], metric)
+    is_scaled = scale and (encoding.scale or metric not in UNSCALED_METRICS)
+    style = metric if metric in ("gower", "hamming") else "scaled" if is_scaled else "raw"
+    fitted = _fit_all(whole, types, _Setting(style, labels, len(types) == 1), metric)
+    if all(one == "constant" for one in fitted.values()):  # one row, say: later ones may still differ from it
+        fitted = _fit_all(whole, types, _Setting("raw", labels, len(types) == 1), metric)
+    left_out |= {name: why for name, why in fitted.items() if isinstance(why, str)}
+    if not (kept := [one for one in fitted.values() if not isinstance(one, str)]):
+        reasons = "; ".join(f"{name!r} is {why}" for name, why in list(left_out.items())[:5]) or "all are ignored"
+        raise InputError(f"No column is left to compare rows by ({reasons}); add one, or name one in columns.")
+    columns, blocks = zip(*kept, strict=True)
+    only = types[columns[0].name] if len(columns) == 1 else None
+    encoder = TableEncoder(
+        inputs=tuple(table.columns),
+        columns=columns,
+        left_out=tuple((name, left_out[name]) for name in whole.columns if name in left_out),
+        derived=recipes,
+        is_sparse=sum(block.width for block in blocks if isinstance(block, Sparse)) > MOST_DENSE,
+        usual_metric=_usual_metric(only, columns[0]),
+        is_text=only in ("text", "characters") and len(types) == 1,
+    )
+    return encoder, encoder.side_by_side(blocks)
+
+
+def _types(
+    table: pl.DataFrame, encoding: Encoding, derived: Sequence[str], metric: str | None
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The type of each column that is to be used, and why the others that were on offer are not.
+
+    A place goes under its latitude's name, as a `PlaceColumn`.
+    """
+    given = {column_named(table.columns, name): kind for name, kind in encoding.types if name is not None}
+    asked = {column_named(table.columns, name) for name in encoding.columns or ()} | set(derived)
+    ignored = {column_named(table.columns, name) for name in encoding.ignore}
+    names = [name for name in table.columns if name not in ignored and (name in asked or not encoding.columns)]
+    asked |= set(given)
+    left_out = {name: "an id" for name in names if name not in asked and guessing.is_id(table[name])}
+    names = [name for name in names if name not in left_out]
+    types: dict[str, Any] = {}
+    for name in names:
+        types[name] = (
+            given.get(name) or dict(encoding.types).get(None) or guessing.type_of(table[name], len(names) == 1)
+        )
+        if types[name] == "id" and name in asked:
+            types[name] = "category"
+        elif types[name] == "id" or (metric in ("gower", "hamming") and name not in asked and types[name] == "text"):
+            left_out[name] = "an id" if types.pop(name) == "id" else "free text"
+    latitudes, longitudes = ([name for name in types if types[name] == side] for side in ("latitude", "longitude"))
+    if len(latitudes) != len(longitudes):
+        raise InputError("types must name as many latitudes as longitudes.")
+    pairs = list(zip(latitudes, longitudes, strict=True))
+    if metric in (None, "euclidean", "great_circle") and (encoding.scale is not False or metric == "great_circle"):
+        pairs += guessing.places_in(pl.DataFrame([table[name] for name in types if name not in given]))
+    if metric == "great_circle":
+        pairs = pairs or ([(names[0], names[1])] if len(names) == 2 else [])
+        if len(pairs) != 1:
+            raise InputError("great_circle needs one latitude and one longitude; name the two in columns, or in types.")
+        return {pairs[0][0]: PlaceColumn(*pairs[0])}, {}
+    for latitude, longitude in pairs:
+        types[latitude] = PlaceColumn(latitude, longitude)
+        del types[longitude]
+    return types, left_out
+
+
+def _fit_all(table: pl.DataFrame, types: dict[str, Any], setting: _Setting, metric: str | None) -> dict[str, Any]:
+    """For each column, its encoder and its features; or the reason to leave it out."""
+    fitted: dict[str, Any] = {}
+    for name, kind in types.items():
+        if isinstance(kind, PlaceColumn):
+            stays_degrees = setting.is_alone and metric in (None, "great_circle")
+            one = kind if stays_degrees else kind.scaled_for(table[name], table[kind.longitude])
+        else:
+            one = _fit_column(table[name], kind, setting)
+        fitted[name] = (
+            one if isinstance(one, str | tuple) else (one, one.encode(*(table[own] for own in names_of(one))))
+        )
+    return fitted
+
+
+def _fit_column(column: pl.Series, kind: Any, setting: _Setting) -> Any:
+    if hasattr(kind, "fit"):
+        return kind.fit(column, setting.labels)
+    if isinstance(kind, list | tuple):
+        return NumberColumn.fit(column, setting.style, kind)
+    if one_of(f"The type of {column.name!r}", kind, TYPES) == "number":
+        return NumberColumn.fit(column, setting.style)
+    if kind == "category" or (kind in TERMS and setting.style in ("gower", "hamming")):
+        found = levels(column).unique().sort().to_numpy()
+        if len(found) == 1 and (setting.style == "scaled" or not found[0]):
+            return "constant" if found[0] else "empty"
+        return CategoryColumn(
+            column.name,
+            found,
+            held_by(column),
+            setting.style in ("gower", "hamming"),
+            GAP if setting.style == "gower" else -2.0,
+        )
+    if kind in TERMS:
+        from nearkin.features.terms import TermsColumn
+
+        return TermsColumn.fit(column, kind, setting.labels, setting.is_alone)
+    if kind == "vector":
+        return (
+            VectorColumn(column.name, len(column.drop_nulls()[0]))
+            if column.count() and column.dtype.is_nested()
+            else "no lists"
+        )
+    if kind == "image":
+        from nearkin.features.images import Pictures
+
+        return Pictures().fit(column, setting.labels)
+    from nearkin.features.embedding import Embed
+
+    return Embed().fit(column, setting.labels)
+
+
+def _usual_metric(only_type: Any, column: Any) -> str:
+    if isinstance(only_type, PlaceColumn) and not column.centre:
+        return "great_circle"
+    if only_type in ("text", "characters", "image", "embedding") or hasattr(only_type, "fit"):
+        return "cosine"
+    return "jaccard" if only_type == "set" and column.kind == "set" and column.new_weight else "euclidean"
