@@ -211,8 +211,10 @@ def levels(column: pl.Series) -> pl.Series:
 
 def lowered(texts: pl.Series) -> pl.Series:
     """In lower case and one Unicode form."""
-    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
-    return (texts if is_ascii else texts.str.normalize("NFKC")).str.to_lowercase()
+    foreign = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    return (
+        texts.clone().scatter(foreign, texts[foreign].str.normalize("NFKC")) if len(foreign) else texts
+    ).str.to_lowercase()
 
 
 def held_by(column: pl.Series) -> str:

@@ -83,8 +83,13 @@ class Sparse:
 
     def squared_lengths(self) -> Array:
         """Added from the first column to the last, as the definition of cosine asks."""
+        from scipy.sparse import csr_array
+
         with np.errstate(over="ignore"):
-            return np.bincount(self.owners(), self.values * self.values, len(self)).astype(np.float64, copy=False)
+            in_one_column = csr_array(
+                (self.values * self.values, np.zeros_like(self.columns), self.starts), (len(self), 1)
+            )
+        return in_one_column @ np.ones(1)  # type: ignore[no-any-return]
 
     def unit_rows(self) -> "Sparse":
         squares = self.squared_lengths()

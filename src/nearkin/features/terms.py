@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 from nearkin.data import InMemory, shares
 from nearkin.features.columns import levels, lowered
@@ -118,10 +118,10 @@ def _counted(column: pl.Series, kind: str) -> tuple[pl.Series, Any]:
             )
             for size in GRAMS
         )
-        terms, by_word = _tallied([grams], [len(words)])
+        terms, by_word = _tallied([_coded(grams)], [len(words)])
         return terms, counts @ by_word
     parts = shares(len(column), 2**16, 256)
-    found = InMemory(parts, "Reading text").map(lambda span: _split(column[span], kind)).collect()
+    found = InMemory(parts, "Reading text").map(lambda span: _coded(_split(column[span], kind))).collect()
     return _tallied(found, [span.stop - span.start for span in parts])
 
 
@@ -154,13 +154,23 @@ def _exploded(lists: pl.Series) -> pl.DataFrame:
     return lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
 
 
-def _tallied(parts: list[pl.DataFrame], sizes: list[int]) -> tuple[pl.Series, Any]:
-    each: list[pl.Series] = InMemory(parts).map(lambda part: part["term"].unique()).collect()
-    terms = pl.concat(each).unique().sort()
+def _coded(found: pl.DataFrame) -> tuple[Array, Array, pl.Series]:
+    """From rows and terms: the rows, a number for each term, and the term of each number."""
+    codes = found["term"].cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
+    places = np.zeros(int(codes.max()) + 1 if len(codes) else 0, np.int64)
+    places[codes] = np.arange(len(codes))
+    return found["row"].to_numpy(), codes, found["term"].gather(places)
+
+
+def _tallied(parts: list[tuple[Array, Array, pl.Series]], sizes: list[int]) -> tuple[pl.Series, Any]:
+    terms = pl.concat([part[2] for part in parts]).unique().sort()
     numbered = pl.Enum(terms)
 
     def tally(number: int) -> Any:
-        places = parts[number]["row"].to_numpy(), parts[number]["term"].cast(numbered).to_physical().to_numpy()
-        return csr_array((np.ones(len(places[0])), places), (sizes[number], len(terms)))
+        rows, codes, own = parts[number]
+        places = rows.astype(np.int32), own.cast(numbered).to_physical().to_numpy().astype(np.int32)[codes]
+        return csc_array(
+            (np.ones(len(rows)), places), (sizes[number], len(terms))
+        ).tocsr()  # by column, nothing needs sorting
 
     return terms, vstack(InMemory(range(len(parts))).map(tally).collect(), "csr")

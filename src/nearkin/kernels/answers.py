@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import boolean
 
 from nearkin.kernels.jit import Array, helper, inlined, read_only
 
 MATCH = np.dtype([("query", np.int64), ("position", np.int64), ("distance", np.float64)])
 NOBODY = np.iinfo(np.int64).max
+MOST_SORTED = 48  # a heap this small is kept in falling order, which is quicker
 
 _EVERY_ROW, _NO_RADII, _NO_MATCHES = np.frombuffer(b"", bool), np.empty(0), np.empty(0, MATCH)
 
@@ -63,9 +65,18 @@ def could_join(answers: Answers, query: int, distance: float, position: int) -> 
 
 
 @inlined
-def _replace_best(distances: Array, positions: Array, distance: float, position: int) -> None:
+def _replace_best(distances: Array, positions: Array, distance: float, position: int, is_sorted: bool) -> None:
     parent, child = np.uint64(0), np.uint64(1)
     one, size = np.uint64(1), np.uint64(len(distances))
+    if is_sorted:
+        while (
+            child < size
+            and distances[child] >= distance
+            and (distances[child] > distance or positions[child] > position)
+        ):
+            distances[parent], positions[parent] = distances[child], positions[child]
+            parent, child = child, child + one
+        child = size
     while child < size:
         sibling = min(child + one, size - one)
         child += np.uint64(_before(distances[child], positions[child], distances[sibling], positions[sibling]))
@@ -82,7 +93,13 @@ def accept(answers: Answers, query: int, distance: float, position: int) -> bool
     if not could_join(answers, query, distance, position):
         return False
     if len(answers.radii) == 0:
-        _replace_best(answers.distances[query], answers.positions[query], distance, position)
+        _replace_best(
+            answers.distances[query],
+            answers.positions[query],
+            distance,
+            position,
+            answers.distances.shape[1] <= MOST_SORTED,
+        )
         return True
     if answers.matched[0] < len(answers.matches):
         match = answers.matches[answers.matched[0]]
@@ -96,10 +113,15 @@ def finish(answers: Answers) -> None:
     """Turn each heap into a list, nearest first."""
     for query in range(len(answers.distances)):
         distances, positions = answers.distances[query], answers.positions[query]
+        if len(distances) <= MOST_SORTED:
+            for rank in range(len(distances) // 2):
+                distances[rank], distances[-1 - rank] = distances[-1 - rank], distances[rank]
+                positions[rank], positions[-1 - rank] = positions[-1 - rank], positions[rank]
+            continue
         for last in range(len(distances) - 1, 0, -1):
             distance, position = distances[last], positions[last]
             distances[last], positions[last] = distances[0], positions[0]
-            _replace_best(distances[:last], positions[:last], distance, position)
+            _replace_best(distances[:last], positions[:last], distance, position, boolean(False))
 
 
 @inlined

@@ -109,7 +109,7 @@ def lane(_: Any, lanes: Any, number: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def read(_: Any, array: Any, row: Any) -> Any:
-    """`array[row]`, for a float64 array of eight columns."""
+    """Eight numbers from a C-ordered float64 array, beginning at element `8 * row`."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
         start = builder.gep(
@@ -198,3 +198,24 @@ def at_most(_: Any, lanes: Any, limit: Any) -> Any:
         return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), INDEX)
 
     return types.int64(lanes, types.float64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def least(_: Any, lanes: Any) -> Any:
+    """The least of the lanes, none of which may be NaN."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        (value,) = arguments
+        for size in (4, 2, 1):
+            other = builder.shuffle_vector(value, value, vector(32, WIDTH)([place ^ size for place in range(WIDTH)]))
+            value = builder.select(builder.fcmp_ordered("<", value, other), value, other)
+        return builder.extract_element(value, INDEX(0))
+
+    return types.float64(lanes), emit
+
+
+@_lanewise
+def struck_out(builder: Value, lanes: Value, number: Value) -> Value:
+    """With infinity in the lane of this number, which is given as a float."""
+    is_it = builder.fcmp_ordered("==", _DOUBLES([float(place) for place in range(WIDTH)]), number)
+    return builder.select(is_it, _DOUBLES(float("inf")), lanes)

@@ -3,10 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from nearkin.kernels.answers import Answers, accept, begin, finish, is_allowed, reach, replace_greatest
 from nearkin.kernels.codes import COSINE, EUCLIDEAN, INNER_PRODUCT, JACCARD
+from nearkin.kernels.ir import lowest_bit
 from nearkin.kernels.jit import Array, helper, inlined, kernel
+from nearkin.kernels.lanes import WIDTH, at_most, read
+
+STEP = 2.0**-14
 
 
 class Points(NamedTuple):
@@ -26,30 +31,38 @@ class Postings(NamedTuple):
     values: Array  # float32
     starts: Array  # int64 (terms + 1,)
     slots: Array  # int32 (terms,): a frequent term's row in `frequent`, or -1
-    frequent: Array  # float32 (few, rows): written out in full, which lets their sums be vectorised
+    frequent: Array  # int16 (few, rows), in STEPs: written out in full, which lets their sums be vectorised
 
 
 @helper
 def _dot_products(postings: Postings, terms: Array, values: Array, unit: float, dots: Array) -> None:
     for row in range(len(dots)):
         dots[row] = 0
-    held, held_weight = -1, np.float32(0)  # frequent terms are added two at a time
+    zero = np.float32(0)
+    slots, weights, held = (0, 0, 0, 0), (zero, zero, zero, zero), 0  # frequent terms are added four at a time
     for number in range(len(terms)):
         term, weight = terms[number], np.float32(values[number] / unit)
-        if term < 0:
-            continue
-        if postings.slots[term] < 0:
+        if term >= 0 and postings.slots[term] < 0:
             for place in range(np.uint64(postings.starts[term]), np.uint64(postings.starts[term + 1])):
                 dots[np.uint32(postings.rows[place])] += weight * postings.values[place]
-        elif held < 0:
-            held, held_weight = postings.slots[term], weight
-        else:
-            one, other = postings.frequent[held], postings.frequent[postings.slots[term]]
+        elif term >= 0:
+            slots, weights = (
+                (int64(postings.slots[term]), slots[0], slots[1], slots[2]),
+                (weight * np.float32(STEP), weights[0], weights[1], weights[2]),
+            )
+            held += 1
+        if held == 4 or (held and number == len(terms) - 1):
+            one, two, three, four = (
+                postings.frequent[slots[0]],
+                postings.frequent[slots[1]],
+                postings.frequent[slots[2]],
+                postings.frequent[slots[3]],
+            )
             for row in range(len(dots)):
-                dots[row] += held_weight * one[row] + weight * other[row]
-            held = -1
-    for row in range(len(dots) if held >= 0 else 0):
-        dots[row] += held_weight * postings.frequent[held, row]
+                dots[row] += (
+                    weights[0] * one[row] + weights[1] * two[row] + weights[2] * three[row] + weights[3] * four[row]
+                )
+            weights, held = (zero, zero, zero, zero), 0
 
 
 @inlined
@@ -97,7 +110,10 @@ def scan(
     uppers: Array,
     answers: Answers,
 ) -> None:
-    """`terms` is the term of each of the queries' columns, or -1. `dots`, `keys` and `uppers` are scratch space."""
+    """`terms` is the term of each of the queries' columns, or -1.
+
+    `dots`, `keys` and `uppers` are scratch space. `keys` is (2, rows), padded with NaN to a multiple of 8.
+    """
     begin(answers)
     lowers, highs = keys[0], keys[1]
     for query in range(len(queries.squares)):
@@ -110,22 +126,29 @@ def scan(
         )
         _dot_products(postings, terms[first:stop], values, unit, dots)
         # A float32 sum of n products of vectors no longer than 1, with a spare 4 * 2^-23 for the float64 sums of
-        # up to 2^31 terms, and for underflow.
-        error = (len(values) + 8) * 2.0**-23
+        # up to 2^31 terms, and for underflow. Then, up to a STEP in each of the row's values.
+        error = (len(values) + 8) * 2.0**-23 + STEP * np.sqrt(len(values))
         for row in range(len(dots)):
             key, doubt = _key(metric, np.float64(dots[row]), rows.squares[row], rows.units[row], square, unit, error)
             key = np.nan if needs_overlap and dots[row] == 0 else key
             lowers[row], highs[row] = key - doubt, key + doubt
         for rank in range(len(uppers)):
             uppers[rank] = np.inf
-        for row in range(len(dots) if len(uppers) else 0):
-            if highs[row] < uppers[0] and is_allowed(answers, row):
-                replace_greatest(uppers, highs[row])
+        for group in range(len(highs) // WIDTH if len(uppers) else 0):
+            near = at_most(read(highs, group), uppers[0])
+            while near:
+                row, near = group * WIDTH + lowest_bit(near), near & (near - 1)
+                if highs[row] < uppers[0] and is_allowed(answers, row):
+                    replace_greatest(uppers, highs[row])
         limit = (
             uppers[0] if len(uppers) else reach(answers, query) * (reach(answers, query) if metric == EUCLIDEAN else 1)
         )
-        for row in range(len(dots)):
-            if lowers[row] <= limit and is_allowed(answers, row):
+        for group in range(len(lowers) // WIDTH):
+            near = at_most(read(lowers, group), limit)
+            while near:
+                row, near = group * WIDTH + lowest_bit(near), near & (near - 1)
+                if not is_allowed(answers, row):
+                    continue
                 if metric == JACCARD:
                     distance = lowers[row]
                 elif metric == COSINE and (square == 0 or rows.squares[row] == 0):

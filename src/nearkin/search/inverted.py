@@ -10,11 +10,12 @@ from nearkin.features.sparse import Sparse
 from nearkin.kernels import codes
 from nearkin.kernels.answers import Answers
 from nearkin.kernels.jit import read_only
-from nearkin.kernels.postings import Points, Postings, scan
+from nearkin.kernels.lanes import padded
+from nearkin.kernels.postings import STEP, Points, Postings, scan
 from nearkin.search.results import Array, Positions
 from nearkin.search.scanning import Scan, Scanner, batches
 
-FREQUENT = 1 / 8  # a term in this share of the rows is written out in full, at up to four times the memory
+FREQUENT = 1 / 8  # a term in this share of the rows is written out in full, at up to twice the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,9 @@ class InvertedScanner(Scanner):
         frequent = np.flatnonzero(np.diff(by_term.indptr) >= FREQUENT * len(rows) + 16)
         slots = np.full(count, -1, np.int32)
         slots[frequent] = np.arange(len(frequent))
-        written_out = np.ascontiguousarray(by_term[:, frequent].T.toarray())
+        steps = by_term[:, frequent].T
+        steps.data = np.copysign(np.ceil(np.abs(steps.data) / STEP), steps.data).astype(np.int16)  # never rounded to 0
+        written_out = steps.toarray(order="C")
         postings = Postings(
             by_term.indices.astype(np.int32), by_term.data, by_term.indptr.astype(np.int64), slots, written_out
         )
@@ -48,7 +51,7 @@ class InvertedScanner(Scanner):
 
         def answer(batch: Positions, answers: Answers) -> None:
             asked = _points(queries[batch[0] : batch[-1] + 1], self.metric)
-            scratch = np.empty(rows, np.float32), np.empty((2, rows)), np.empty(k)
+            scratch = np.empty(rows, np.float32), np.full((2, padded(rows)), np.nan), np.empty(k)
             scan(
                 self.points,
                 self.postings,
