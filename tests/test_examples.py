@@ -1,0 +1,48 @@
+import re
+import runpy
+import tarfile
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def printed_by(monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
+        runpy.run_path(Path(__file__).parents[1] / "examples" / name)
+        return capsys.readouterr().out
+
+    return run
+
+
+def unpacked(archive, folder):
+    with tarfile.open(archive) as packed:
+        packed.extractall(folder, filter="data")
+    return folder
+
+
+def figures(text, label):
+    return [float(figure) for figure in re.findall(label + r" ([\d.]+)", text)]
+
+
+def test_restaurants(printed_by):
+    by_air, by_road = printed_by("restaurants.py").splitlines()
+    assert by_air.endswith("{'Corner Café': 100.0, 'Noodle Bar': 200.0}")
+    assert by_road.endswith("{'Noodle Bar': 200.0, 'Corner Café': 300.0}")
+
+
+def test_newsgroups(printed_by, datasets, tmp_path):
+    printed = printed_by("newsgroups.py", unpacked(datasets / "20newsgroups/20news-bydate.tar.xz", tmp_path))
+    from_all, from_100 = figures(printed, "accuracy")
+    assert printed.startswith("11,314 labelled posts")
+    assert from_all >= 0.78
+    assert from_100 >= 0.3
+    assert printed.count("sci.space/") == 3
+
+
+def test_faces(printed_by, datasets, tmp_path):
+    printed = printed_by("faces.py", unpacked(datasets / "orl_faces/orl_faces.tar.xz", tmp_path) / "orl_faces")
+    assert figures(printed, "accuracy")[0] >= 0.985
+    assert figures(printed, "named:")[0] >= 80
+    assert figures(printed, "accepted:")[0] <= 7
