@@ -15,7 +15,7 @@ from nearkin.features.sparse import MOST_COLUMNS, Array, Sparse
 
 GRAMS = (3, 4, 5)
 PRIOR_ROWS = 20  # a term's classes are believed once it is in about this many rows
-LEAST_INFORMATION = 1e-3
+LEAST_INFORMATION = 0.1  # so that a term that tells nothing by itself still counts
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # scripts with no spaces
 _STEP = r"[^-_/>:.]+"

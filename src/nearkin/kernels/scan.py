@@ -18,9 +18,9 @@ the key lies between `base + scale * (score - beta |e|)` and that plus `2 scale 
 Floating point adds two errors, and both bounds are moved outwards by each.
 
 * Float32, in the tile. No loss exceeds 1, so |u'.v'| <= 4 and a score is below 8; the cutoff is clipped to
-  8 as well. Narrowing the three facts, the three weights, the cutoff and the dot product, and six operations,
-  make 14 roundings, each of which moves the result by at most 16 * 2^-24. `SINGLE_ERROR`, in units of
-  `scale`, allows 16. The spare two cover underflow, which does not depend on the size of the data, and the
+  8 as well. Narrowing the three facts, the three weights, the cutoff and the dot product, and seven operations,
+  make 15 roundings, each of which moves the result by at most 16 * 2^-24. `SINGLE_ERROR`, in units of
+  `scale`, allows 16. The spare one covers underflow, which does not depend on the size of the data, and the
   float64 errors in u, v and the losses.
 * Float64. The defined distance, the centring, Q^2, the row's radius, `base` and the limit are each within
   (columns + 4) * 2^-53 of true, relative to (Q + R)^2, or to Q (|c| + R) for inner product.

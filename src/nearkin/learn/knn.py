@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from nearkin.data import spans
 from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
-from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
+from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items
-from nearkin.features.tables import as_table, is_table, is_unnamed
-from nearkin.features.targets import TASKS, Labelled, labelled, respelled
+from nearkin.features.targets import TASKS, Labelled, labelled
 from nearkin.learn import tuning
+from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.examples import Examples, Members
 from nearkin.learn.strangers import stranger_distance
 from nearkin.learn.votes import VOTES, Voters
@@ -23,7 +23,7 @@ UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
-class KNN(Encoding):
+class KNN(Learner):
     """The settings of a k-NN model. `k`, `metric`, `votes` and `task` are chosen from the data if they are left out.
 
     With `unknown`, a rate such as 0.05, the model answers "unknown" for all but that share of the rows whose class
@@ -64,8 +64,7 @@ class KNN(Encoding):
         return replace(
             model,
             reach=None if self.unknown is None else self._reach(train, self.unknown),
-            target=target if isinstance(target, str) else None,
-            weights=weights if isinstance(weights, str) else None,
+            answer_columns=AnswerColumns.of(target, weights),
         )
 
     def leave_one_out(self, data: Any, target: Any) -> tuple["KNNModel", Array]:
@@ -74,13 +73,6 @@ class KNN(Encoding):
             labelled(data, target, self.task, None, self.takes_objects), uses_labels=False
         )
         return model, model.answers(items, members[np.argsort(members.rows)])
-
-    def predict(self, data: Any) -> NoReturn:
-        raise InputError(
-            "KNN holds settings only; use the model that fit returns: nk.KNN().fit(rows, target).predict(rows)."
-        )
-
-    probabilities = predict
 
     def _kinds_of_votes(self, metric: MetricChoice) -> tuple[str, ...]:
         """An inner product can be negative, and only a distance that ends at 1 has a similarity."""
@@ -127,8 +119,7 @@ class KNNModel:
         Array  # for a query with no neighbour: each class's weight, or the weighted sum of the targets and the weight
     )
     reach: float | None = None  # a query with no row this near is unknown
-    target: str | None = None  # the columns that `with_rows` reads, if fit was given names
-    weights: str | None = None
+    answer_columns: AnswerColumns = field(default_factory=AnswerColumns)
 
     def __repr__(self) -> str:
         return f"KNNModel({', '.join(f'{name}={value!r}' for name, value in self.settings.items())})"
@@ -174,13 +165,7 @@ class KNNModel:
 
         The target and weights are read from the columns that `fit` read, unless they are given.
         """
-        if target is None and self.target is None:
-            raise InputError("The new rows need a target; pass it: model.with_rows(rows, target).")
-        target, weights = self.target if target is None else target, self.weights if weights is None else weights
-        more = labelled(data, target, self.task, weights, isinstance(self.encoder, AsObjects | Vectorised))
-        labels, answers = self.labels, more.answers
-        if labels is not None:
-            labels, answers = _numbered(labels, respelled(answers, labels) if isinstance(target, str) else answers)
+        more, labels, answers = self.answer_columns.more(data, target, weights, self.encoder, self.labels)
         with rows_taken_from(more.kept):
             items = self.examples.index.encoded(more.rows, "rows")
         examples, members = self.examples.with_rows(items, answers, more.weights, labels is not None)
@@ -212,10 +197,7 @@ class KNNModel:
                 yield numbers + span.start, voters, voters.shares(self.k, self.votes)
 
     def _encoded(self, data: Any) -> Items:
-        if self.encoder.inputs and is_table(data) and is_unnamed((data := as_table(data)).columns):
-            answers = [name for name in (self.target, self.weights) if name in data.columns]
-            data = data.drop(answers) if data.width == len(self.encoder.inputs) + len(answers) else data
-        return self.examples.index.encoded(data, "rows")
+        return self.examples.index.encoded(self.answer_columns.dropped_from(data, self.encoder), "rows")
 
     def _labels(self) -> Array:
         if self.labels is None:
@@ -227,14 +209,3 @@ def _totals(members: Members, labels: Array | None) -> Array:
     if labels is None:
         return np.array([(members.answers * members.weights).sum(), members.weights.sum()])
     return np.bincount(members.answers, members.weights, len(labels))
-
-
-def _numbered(known: Array, given: Array) -> tuple[Array, Array]:
-    """The known labels followed by any new ones, and the class number of each given label."""
-    if (known.dtype.kind == "U") != (given.dtype.kind == "U"):
-        raise InputError(
-            f"The model's labels are like {known[0].item()!r}, not {given[0].item()!r}; give the same kind."
-        )
-    labels = np.concatenate([known, np.setdiff1d(given, known)]) if not np.isin(given, known).all() else known
-    order = np.argsort(labels)
-    return labels, order[np.searchsorted(labels, given, sorter=order)]

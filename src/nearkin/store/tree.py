@@ -27,6 +27,7 @@ _MODULES = {
     "features.sparse": ("Sparse",),
     "features.table_encoder": ("TableEncoder",),
     "features.terms": ("TermsColumn",),
+    "learn.base": ("AnswerColumns",),
     "learn.examples": ("Examples",),
     "learn.knn": ("KNNModel",),
     "search.index": ("Index",),
