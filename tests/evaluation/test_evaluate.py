@@ -5,7 +5,7 @@ from sklearn import metrics
 from sklearn.linear_model import LinearRegression
 
 import nearkin as nk
-from nearkin.evaluation import evaluate as evaluation
+from nearkin.evaluation import trials
 
 RANDOM = np.random.default_rng(0)
 ROWS = RANDOM.random((200, 2))
@@ -61,7 +61,7 @@ def test_numbers_get_r2():
 
 @pytest.mark.parametrize("most_refits", [0, 300])
 def test_leave_one_out_leaves_a_row_out_by_identity(most_refits, monkeypatch):
-    monkeypatch.setattr(evaluation, "MOST_REFITS", most_refits)
+    monkeypatch.setattr(trials, "MOST_REFITS", most_refits)
     assert nk.evaluate(nk.KNN(k=1), [0, 0, 10, 11], list("abcc"), folds="loo").predictions.tolist() == list("bacc")
 
 
