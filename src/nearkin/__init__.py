@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nearkin.features.images import Pictures as Pictures
     from nearkin.io import read as read
     from nearkin.learn.knn import KNN as KNN
-    from nearkin.learn.knn import KNNModel as KNNModel
+    from nearkin.learn.knn_model import KNNModel as KNNModel
     from nearkin.search.index import Index as Index
     from nearkin.search.index import build_index as build_index
     from nearkin.search.metrics import Minkowski as Minkowski
@@ -37,7 +37,8 @@ _EXPORTS = {
     "features.embedding": ("Embed",),
     "features.images": ("Pictures",),
     "io": ("read",),
-    "learn.knn": ("KNN", "KNNModel"),
+    "learn.knn": ("KNN",),
+    "learn.knn_model": ("KNNModel",),
     "search.index": ("Index", "build_index"),
     "search.metrics": ("Minkowski",),
     "search.network": ("network",),

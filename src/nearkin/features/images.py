@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 PROJECTIONS = ("pixels", "edges", "eigenfaces", "fisherfaces")
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF")  # not EPS, which Pillow hands to Ghostscript
 LONGEST_SIDE = 48  # unless a size is given
+THUMBNAIL_SIDE, THUMBNAIL_BYTES = 96, 8_000
 MOST_PIXELS = 89_000_000
 LEAST_TINT = 0.03  # a pixel whose channels differ by less is grey
 
@@ -167,6 +168,24 @@ def _thumbnail(size: tuple[int, int], image: Image.Image) -> Floats:
         image, full = image if image.mode in ("L", "RGB") else image.convert("RGB"), 255
     pixels = np.asarray(image.resize(size, Image.Resampling.BILINEAR), np.float32) / full
     return np.broadcast_to(np.atleast_3d(pixels), (size[1], size[0], 3))
+
+
+def thumbnails(column: pl.Series) -> pl.Series:
+    """With each picture of many bytes made a small JPEG. Bytes that are no pictures stay as they are."""
+
+    def small(image: Image.Image) -> bytes:
+        scale = min(THUMBNAIL_SIDE / max(image.size), 1)
+        is_turned = image.getexif().get(0x0112, 1) > 4
+        width, height = (max(round(side * scale), 1) for side in (image.size[::-1] if is_turned else image.size))
+        _from_array(_thumbnail((width, height), image)).save(file := io.BytesIO(), "JPEG", quality=85)
+        return file.getvalue()
+
+    large = (column.bin.size() > THUMBNAIL_BYTES).arg_true()
+    try:
+        files = [file for block in _in_blocks(column.gather(large), small, list) for file in block]
+    except InputError:
+        return column
+    return column.clone().scatter(large, pl.Series(files, dtype=pl.Binary)) if files else column
 
 
 def as_pictures(items: Iterable[Any], name: str = "image") -> pl.Series:

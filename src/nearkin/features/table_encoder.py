@@ -15,6 +15,8 @@ from nearkin.features.sparse import Sparse
 from nearkin.features.tables import find_column, is_table, is_unnamed, listed, numbered_names
 from nearkin.features.vectors import as_matrix, check_finite
 
+MOST_DENSE = 400  # with more features than this from categories and terms, the vectors are sparse
+
 
 @dataclass(frozen=True)
 class TableEncoder:
@@ -23,7 +25,6 @@ class TableEncoder:
     columns: tuple[Any, ...]
     left_out: tuple[tuple[str, str], ...]  # a column's name, and why
     derived: tuple[Recipe, ...]
-    is_sparse: bool
     usual_metric: str
     is_text: bool
 
@@ -32,30 +33,19 @@ class TableEncoder:
         """The name of each number in a vector."""
         return tuple(feature for column in self.columns for feature in column.features)
 
+    @property
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """The features of each column."""
+        return {", ".join(names_of(column)): column.features for column in self.columns}
+
     def encode(self, data: Any, what: str = "rows") -> Items:
         """Columns are matched by name, and others are passed over. Unnamed ones are taken in order."""
+        return side_by_side(self.blocks(data, what))
+
+    def blocks(self, data: Any, what: str = "rows") -> list[Items]:
+        """Each column's features, apart."""
         table = with_derived(self._named(data, what), self.derived)
-        return self.side_by_side(
-            [column.encode(*(_column(table, name, what) for name in names_of(column))) for column in self.columns]
-        )
-
-    def side_by_side(self, blocks: Sequence[Items]) -> Items:
-        if self.is_sparse and not (len(blocks) == 1 and isinstance(blocks[0], Sparse)):
-            from scipy.sparse import csr_array, hstack
-
-            return Sparse.of(
-                hstack([block.to_scipy() if isinstance(block, Sparse) else csr_array(block) for block in blocks], "csr")
-            )
-        if self.is_sparse or (len(blocks) == 1 and not isinstance(blocks[0], Sparse)):
-            return blocks[0]
-        vectors, start = np.zeros((len(blocks[0]), sum(block.shape[1] for block in blocks)), order="F"), 0
-        for block in blocks:
-            if isinstance(block, Sparse):
-                vectors[block.owners(), start + block.columns] = block.values
-            else:
-                vectors[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
-        return vectors
+        return [column.encode(*(_column(table, name, what) for name in names_of(column))) for column in self.columns]
 
     def _named(self, data: Any, what: str) -> pl.DataFrame:
         used = [name for name in self.inputs if self.derived or any(name in names_of(one) for one in self.columns)]
@@ -75,6 +65,24 @@ class TableEncoder:
             )
         table.columns = list(self.inputs) if table.width == len(self.inputs) else used
         return table
+
+
+def side_by_side(blocks: Sequence[Items]) -> Items:
+    is_sparse = sum(block.width for block in blocks if isinstance(block, Sparse)) > MOST_DENSE
+    if len(blocks) == 1 and is_sparse == isinstance(blocks[0], Sparse):
+        return blocks[0]
+    if is_sparse:
+        from scipy.sparse import csr_array, hstack
+
+        return Sparse.of(hstack([one.to_scipy() if isinstance(one, Sparse) else csr_array(one) for one in blocks], "csr"))
+    vectors, start = np.zeros((len(blocks[0]), sum(block.shape[1] for block in blocks))), 0
+    for block in blocks:
+        if isinstance(block, Sparse):
+            vectors[block.owners(), start + block.columns] = block.values
+        else:
+            vectors[:, start : start + block.shape[1]] = block
+        start += block.shape[1]
+    return vectors
 
 
 def names_of(column: Any) -> tuple[str, ...]:

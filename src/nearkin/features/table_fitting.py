@@ -12,14 +12,13 @@ from nearkin.features.columns import CategoryColumn, NumberColumn, PlaceColumn, 
 from nearkin.features.derived import recipe, with_derived
 from nearkin.features.encoding import Encoding
 from nearkin.features.items import Items
-from nearkin.features.sparse import Array, Sparse
-from nearkin.features.table_encoder import TableEncoder, names_of
+from nearkin.features.sparse import Array
+from nearkin.features.table_encoder import TableEncoder, names_of, side_by_side
 from nearkin.features.tables import column_named
 from nearkin.kernels.codes import GAP
 
 TERMS = ("text", "characters", "set", "nested")
 TYPES = ("number", "category", *TERMS, "vector", "image", "embedding", "latitude", "longitude")
-MOST_DENSE = 400  # with more features than this from categories and terms, the vectors are sparse
 UNSCALED_METRICS = ("jaccard", "canberra", "bray_curtis", "hamming")  # where 0 means something
 
 
@@ -54,11 +53,10 @@ def fit_table(
         columns=columns,
         left_out=tuple((name, left_out[name]) for name in whole.columns if name in left_out),
         derived=recipes,
-        is_sparse=sum(block.width for block in blocks if isinstance(block, Sparse)) > MOST_DENSE,
         usual_metric=_usual_metric(only, columns[0]),
         is_text=only in ("text", "characters") and len(types) == 1,
     )
-    return encoder, encoder.side_by_side(blocks)
+    return encoder, side_by_side(blocks)
 
 
 def _types(

@@ -32,9 +32,10 @@ class Labelled:
     weights: NDArray[np.float64]
     task: str
     kept: NDArray[np.int64]  # each row's place in the data as it was given
+    given: int = 0  # how many rows that had
 
     def only(self, rows: NDArray[np.int64]) -> "Labelled":
-        return Labelled(self.rows[rows], self.answers[rows], self.weights[rows], self.task, self.kept[rows])
+        return Labelled(self.rows[rows], self.answers[rows], self.weights[rows], self.task, self.kept[rows], self.given)
 
 
 def labelled(
@@ -72,7 +73,7 @@ def labelled(
         raise InputError(f"The target holds labels such as {str(answers[0])!r}; set the task to classify.")
     if isinstance(target, str) and answers.dtype.kind == "U":
         answers = _one_spelling(answers)
-    return Labelled(rows, answers.astype(np.float64) if task == "regress" else answers, weights, task, kept)
+    return Labelled(rows, answers.astype(np.float64) if task == "regress" else answers, weights, task, kept, len(gaps))
 
 
 def guess_task(answers: Array) -> str:

@@ -6,6 +6,7 @@ them. So a query that ties with a million copies of a row meets one example, not
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -43,8 +44,11 @@ class Examples:
     def none(metric: MetricChoice | None, encoder: Encoder) -> "Examples":
         return Examples(Index.empty(metric, encoder), Pile((np.empty((0, 3)),)))
 
-    def with_rows(self, items: Items, answers: Array, weights: Array, are_classes: bool) -> tuple["Examples", Members]:
-        """Add rows, in an order that depends neither on the order they came in nor on the classes' names."""
+    def with_rows(self, items: Items, answers: Array, weights: Array, are_classes: bool, rows: Positions | None = None, table: Any = None) -> tuple["Examples", Members]:
+        """Add rows, in an order that depends neither on the order they came in nor on the classes' names.
+
+        An example's id is the number that `rows` gives its first row; and `table` is kept for explanations.
+        """
         keys = fingerprints(items, np.arange(len(items)))
         order = np.argsort(keys)
         if not np.diff(keys[order]).all():
@@ -57,7 +61,9 @@ class Examples:
         totals = np.add.reduceat(weights, starts)
         means = answers[starts] + np.add.reduceat((answers - answers[starts][examples]) * weights, starts) / totals
         facts = np.column_stack([means, np.diff(starts, append=len(order)), totals])
-        grown = Examples(self.index.with_items(items, order=order[starts]), self.facts.appended(facts))
+        firsts = np.minimum.reduceat(order, starts)
+        ids, shown = None if rows is None else rows[firsts], None if table is None else table[firsts]
+        grown = Examples(self.index.with_items(items, ids, shown, firsts), self.facts.appended(facts))
         return grown, Members(order, examples + len(self.facts), answers, weights)
 
     def voters(self, queries: Items, k: int, selves: Members | None = None) -> Iterator[tuple[Positions, Voters]]:
@@ -97,10 +103,8 @@ class Examples:
             weights[own] = np.maximum(weights[own] - leaving.weights, weights[own] * 2.0**-53)
             answers[own] += (answers[own] - leaving.answers) * leaving.weights / weights[own]
             stays = counts > 0
-            asking, distances, answers, counts, weights = (
-                one[stays] for one in (asking, distances, answers, counts, weights)
-            )
-        return numbers, Voters.of(len(numbers), asking, distances, answers, counts, weights)
+            asking, ids, distances, answers, counts, weights = (one[stays] for one in (asking, ids, distances, answers, counts, weights))
+        return numbers, Voters.of(len(numbers), asking, ids, distances, answers, counts, weights)
 
 
 def _class_keys(keys: Array, classes: Array) -> Array:

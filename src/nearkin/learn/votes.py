@@ -16,6 +16,7 @@ class Voters:
 
     query_count: int
     queries: Positions
+    examples: Positions
     distances: Array
     answers: Array
     weights: Array
@@ -25,7 +26,7 @@ class Voters:
 
     @staticmethod
     def of(
-        query_count: int, queries: Positions, distances: Array, answers: Array, counts: Array, weights: Array
+        query_count: int, queries: Positions, examples: Positions, distances: Array, answers: Array, counts: Array, weights: Array
     ) -> "Voters":
         opens_query = np.diff(queries, prepend=-1) != 0
         opens_level = opens_query | (np.diff(distances, prepend=0) != 0)
@@ -34,23 +35,18 @@ class Voters:
         before = np.cumsum(counts) - counts
         level = np.bincount(levels, counts)[levels]
         closeness = np.divide(distances[first], distances, out=np.ones(len(distances)), where=distances > 0)
-        return Voters(
-            query_count, queries, distances, answers, weights, before[starts][levels] - before[first], level, closeness
+        return Voters(query_count, queries, examples, distances, answers, weights, before[starts][levels] - before[first], level, closeness
         )
 
-    def among(self, k: int) -> "Voters":
-        """Those that have a vote at this k."""
-        kept = np.flatnonzero(self.nearer < k)
-        arrays = (self.queries, self.distances, self.answers, self.weights, self.nearer, self.level, self.closeness)
-        return Voters(self.query_count, *(array[kept] for array in arrays))
+    def strengths(self, votes: str) -> Array:
+        """Each example's vote, if it has a whole one."""
+        if votes == "similarity":
+            return self.weights * np.maximum(1 - self.distances, 1e-9) ** 2  # type: ignore[no-any-return]
+        return self.weights * self.closeness if votes == "distance" else self.weights
 
     def shares(self, k: int, votes: str) -> Array:
         """Each example's share of its query's vote. Rows tied at the k-th distance split the places left."""
-        strengths = self.weights * np.clip((k - self.nearer) / self.level, 0, 1)
-        if votes == "distance":
-            strengths *= self.closeness
-        elif votes == "similarity":
-            strengths *= np.maximum(1 - self.distances, 1e-9) ** 2
+        strengths = self.strengths(votes) * np.clip((k - self.nearer) / self.level, 0, 1)
         shares: Array = strengths / np.bincount(self.queries, strengths)[self.queries]
         return shares
 

@@ -142,7 +142,7 @@ class Index:
             segment.searcher.prepare()
         return self
 
-    # Learners use the next four, which deal in encoded items and in positions.
+    # Learners use the next five, which deal in encoded items and in positions.
 
     def encoded(self, data: Any, what: str = "queries") -> Items:
         items = self.encoder.encode(data, what)
@@ -162,8 +162,7 @@ class Index:
             has_tables = (
                 self.segments[0].table is not None if self.segments else not isinstance(self.encoder, AsTheyAre)
             )
-            kept = [column.name for column in table if str(column.dtype) != "Binary"]  # pictures are too large
-            table = table[kept] if has_tables and kept else None
+            table = table if has_tables else None
         searcher = Searcher(owned_items(items, metric.keeps_bits, order), self.metric, self._needs_overlap)
         new_ids, next_id = self._new_ids(ids, len(searcher.items))
         segment = Segment(searcher, new_ids, table)
@@ -188,6 +187,14 @@ class Index:
             found = segment.searcher.within(items, radii, own)
             parts.append(replace(found, positions=found.positions + start))
         return Pairs.join(parts).in_order(len(items))
+
+    def at(self, positions: Positions) -> tuple[Array, Items, list[dict[str, Any]]]:
+        """These rows' ids, their encoded items, and their cells."""
+        cells: list[dict[str, Any]] = [{}] * len(positions)
+        for segment, inside, local in self._split(positions):
+            for place, row in zip(np.flatnonzero(inside), [] if segment.table is None else segment.table[local].to_dicts(), strict=False):
+                cells[place] = row
+        return self._ids_at(positions), self._items_at(positions), cells
 
     @property
     def _needs_overlap(self) -> bool:

@@ -22,6 +22,9 @@ _MODULES = {
     "features.derived": ("Entropy",),
     "features.embedding": ("EmbeddedColumn",),
     "features.encoding": ("AsObjects", "AsTheyAre", "Vectorised"),
+    "features.guide": ("Guide",),
+    "features.weighted": ("WeightedEncoder",),
+    "learn.tuning": ("Tuning",),
     "features.images": ("PictureColumn",),
     "features.projection": ("Projection",),
     "features.sparse": ("Sparse",),
@@ -29,7 +32,7 @@ _MODULES = {
     "features.terms": ("TermsColumn",),
     "learn.base": ("AnswerColumns",),
     "learn.examples": ("Examples",),
-    "learn.knn": ("KNNModel",),
+    "learn.knn_model": ("KNNModel",),
     "search.index": ("Index",),
     "search.metrics": ("Minkowski", "OwnDistance"),
     "search.network": ("Network",),
@@ -69,7 +72,7 @@ class Flattener:
         if hasattr(value, "write_parquet"):
             if objects := [name for name, kind in value.schema.items() if kind.is_object()]:
                 raise InputError(f"Column {objects[0]!r} holds Python objects, which cannot be saved; drop it first.")
-            value.write_parquet(buffer := io.BytesIO())
+            _with_thumbnails(value).write_parquet(buffer := io.BytesIO())
             return {"table": self._kept(np.frombuffer(buffer.getvalue(), np.uint8))}
         raise InputError(f"A {type(value).__name__} cannot be saved; save an index, or the model that fit returns.")
 
@@ -83,6 +86,15 @@ class Flattener:
         key = str(len(self.arrays))
         self.arrays[key] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         return key
+
+
+def _with_thumbnails(table: Any) -> Any:
+    """A table's pictures are kept only to be shown, so small ones will do."""
+    if not (columns := [column for column in table if str(column.dtype) == "Binary"]):
+        return table
+    from nearkin.features.images import thumbnails
+
+    return table.with_columns(map(thumbnails, columns))
 
 
 _CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict, "ndarray": np.array}

@@ -118,7 +118,7 @@ def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
 
     if (table := searched.table) is None:
         return None
-    names = inputs.columns(table, show) or [one.name for one in table if not one.dtype.is_nested()]
+    names = inputs.columns(table, show) or [one.name for one in table if not one.dtype.is_nested() and one.dtype != pl.Binary]
     if not show and len(names) > MOST_SHOWN:
         names = [name for name in names if not table[name].dtype.is_numeric()]
     rows = searched.rows(_flat(found.ids))[list(dict.fromkeys(names))] if names else None
