@@ -86,12 +86,16 @@ def main() -> None:
                 print(f"| {name} | skipped: {missing} |")
                 continue
             task = labelled(rows, target).task
-            results = [nk.evaluate(one, rows, target, test=test) for one in (Peer("5-NN", task), nk.KNN(), Peer("trees", task))]
+            results = [
+                nk.evaluate(one, rows, target, test=test) for one in (Peer("5-NN", task), nk.KNN(), Peer("trees", task))
+            ]
             plain, ours, trees = (result.score for result in results)
             share = (ours - plain) / (trees - plain) if trees - plain > 0.005 else None
             closed += [] if share is None else [share]
             shown = "no gap" if share is None else f"{share:.0%}"
-            print(f"| {name} | {results[0].score_name} | {plain:.3f} | {ours:.3f} | {trees:.3f} | {shown} |", flush=True)
+            print(
+                f"| {name} | {results[0].score_name} | {plain:.3f} | {ours:.3f} | {trees:.3f} | {shown} |", flush=True
+            )
         if closed:
             capped = statistics.mean(min(share, 1) for share in closed)
             print(f"\nMean gap closed: {statistics.mean(closed):.0%}, or {capped:.0%} if none counts for over 100%.")

@@ -1,11 +1,15 @@
 """Items that are not plain vectors, from the user's side."""
 
 import heapq
+import io
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
+from PIL import Image
 
 import nearkin as nk
 from tests.search.test_cases import traced
@@ -122,3 +126,67 @@ def test_every_kind_of_item_can_be_saved_grown_and_learned_from(tmp_path, rows, 
 def test_a_mistake_gets_one_clear_line(mistake, message):
     with pytest.raises(nk.InputError, match=message):
         mistake()
+
+
+def test_a_folders_label_is_not_what_its_files_are_like_and_a_file_can_be_the_query(tmp_path):
+    for name, text in {"a/1.txt": "red apple\npie", "a/2.txt": "grey cat", "b/3.txt": "apple tart"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    index = nk.build_index(nk.read(tmp_path), ids="file")
+    assert index.like("a/1.txt").ids.tolist() == [["b/3.txt"]]
+    assert index.search(nk.read(tmp_path / "a/1.txt", like=index)).ids.tolist() == [["a/1.txt", "b/3.txt"]]
+
+
+def test_one_picture_or_set_is_one_query(tmp_path):
+    pictures = np.random.default_rng(0).integers(0, 255, (4, 16, 16, 3), np.uint8)
+    Image.fromarray(pictures[2]).save(tmp_path / "2.png")
+    index = nk.build_index(pictures)
+    for query in (pictures[2], Image.fromarray(pictures[2]), (tmp_path / "2.png").read_bytes()):
+        assert index.search(query, 1).ids.tolist() == [[2]]
+    assert nk.build_index(pd.DataFrame({"tags": [{"a"}, {"b"}]})).search({"b"}, 1).ids.item() == 1
+    assert nk.build_index({"v": [[1, 0, 2], [2, 0, 1]]}).search([2, 0, 1], 1).ids.item() == 1
+
+
+def test_a_cut_picture_is_named_by_its_file(tmp_path):
+    for name in ("whole.pgm", "cut.pgm"):
+        (tmp_path / name).write_bytes(b"P5 8 8 255\n" + bytes(64 if name == "whole.pgm" else 9))
+    with pytest.raises(nk.InputError, match=r"cut\.pgm"):
+        nk.build_index(nk.read(tmp_path))
+
+
+def test_a_saved_index_keeps_thumbnails(tmp_path):
+    nk.save(nk.build_index(np.random.default_rng(0).integers(0, 255, (2, 200, 400, 3), np.uint8)), tmp_path / "i.kin")
+    assert Image.open(io.BytesIO(nk.load(tmp_path / "i.kin").table["image"][0])).size == (96, 48)
+
+
+@pytest.mark.parametrize("options", [{"columns": ["a", "b"]}, {"columns": ["x", "y"]}])
+def test_unnamed_places_go_by_the_order_given_or_by_x_and_y(options):
+    table = {"b": [25.0, 10], "a": [60.0, 50], "x": [25.0, 10], "y": [60.0, 50]}
+    assert nk.build_index(table, "great_circle", **options).like(0).distances.item() == pytest.approx(1_460, abs=1)
+
+
+def test_a_networks_columns_go_by_name():
+    edges = {"id": [7], "length": [5], "source": [1], "target": [2]}
+    assert nk.build_index([2], nk.network(edges)).search("1").distances.tolist() == [[5]]
+
+
+def test_long_texts_stay_text_when_they_repeat_or_stand_beside_a_constant():
+    texts = [f"this is message number {number} of many" for number in range(60)] * 3
+    assert nk.build_index({"message": texts, "site": ["a"] * 180}).is_ragged
+
+
+def test_an_id_that_recurs_is_a_category():
+    assert nk.build_index({"userId": [1, 2, 1]}).encoder.features == ("userId = 1", "userId = 2")
+
+
+def test_added_cells_and_gaps_filter_like_the_old():
+    index = nk.build_index({"on": [True, False], "x": [np.nan, 1], "y": [0, 1]}).with_rows(
+        {"on": ["yes"], "x": [3], "y": [2]}
+    )
+    assert index.like(1, where="on = true").ids.tolist() in ([[0, 2]], [[2, 0]])
+    assert index.like(1, where="x > 2").ids.tolist() == [[2]]
+
+
+def test_a_derived_column_may_not_depend_on_other_rows():
+    with pytest.raises(nk.InputError, match="depends on other rows"):
+        nk.build_index({"a": [1.0, 2, 9]}, derive={"z": pl.col("a") - pl.col("a").mean()})

@@ -63,7 +63,7 @@ class NumberColumn:
         return replace(plain, centre=median, factor=factor, filler=0.0, flags_gaps=has_gaps)
 
     def encode(self, column: pl.Series) -> Matrix:
-        values = _ranks(column, self.order, strict=False) if self.order else numbers(_as_held(column, self.held))
+        values = _ranks(column, self.order, strict=False) if self.order else numbers(as_held(column, self.held))
         gaps = np.isnan(values)
         scaled = np.where(gaps, self.filler, (values - self.centre) * self.factor)
         return np.column_stack([scaled, gaps]) if self.flags_gaps else scaled[:, None]
@@ -98,7 +98,7 @@ class CategoryColumn:
         return 1 if self.numbered else len(self.levels)
 
     def encode(self, column: pl.Series) -> Matrix | Sparse:
-        spelled = levels(_as_held(column, self.held))
+        spelled = levels(as_held(column, self.held))
         codes = spelled.cast(self._numbering, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         if self.held == "text" and column.dtype.is_float():  # "1.10" may have been read as 1.1
             _refuse(
@@ -230,7 +230,7 @@ def held_by(column: pl.Series) -> str:
     )
 
 
-def _as_held(column: pl.Series, held: str) -> pl.Series:
+def as_held(column: pl.Series, held: str) -> pl.Series:
     """A later column as the kind of thing that training's was, where that is beyond doubt."""
     given = held_by(column)
     if given == held or not column.count() or held == "text" or (held == "numbers" and given != "dates"):

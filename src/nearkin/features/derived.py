@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.features.own import Own
-from nearkin.features.tables import column_named
+from nearkin.features.tables import column_named, listed
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,20 @@ def recipe(name: str, how: Any) -> Recipe:
 def with_derived(table: pl.DataFrame, recipes: Sequence[Recipe]) -> pl.DataFrame:
     for name, how in recipes:
         if isinstance(how, Entropy):
-            column: pl.Series | pl.Expr = how.of(table)
+            column = how.of(table)
         elif isinstance(how.function, pl.Expr):
-            column = how.function
+            column = table.with_columns(how.function.alias(name))[name]
+            alone = pl.concat([end.with_columns(how.function.alias(name)) for end in (table.head(1), table.tail(1))])[
+                name
+            ]
+            if len(table) > 1 and not alone.equals(column.gather([0, -1])):
+                raise InputError(f"The derived column {name!r} depends on other rows; use each row's own cells only.")
         else:
-            column = pl.Series(list(map(how.function, table.iter_rows(named=True))), strict=False)
+            try:
+                column = pl.Series(list(map(how.function, table.iter_rows(named=True))), strict=False)
+            except KeyError as error:
+                raise InputError(
+                    f"The derived column {name!r} asks for {error}; a row has {listed(table.columns)}."
+                ) from error
         table = table.with_columns(column.alias(name))
     return table

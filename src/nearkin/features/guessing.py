@@ -12,7 +12,9 @@ from nearkin.features.places import is_off_the_globe, named_pairs
 FEWEST_IDS = 20  # in fewer rows, all values can differ by chance
 FEWEST_WORDS = 3  # a cell, on average, in free text
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index)$|^id[\W_])|[a-z](Id|ID)$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid|index)$|^id[\W_])|[a-z](Id|ID)$|(name|user|item|customer|product|order|account)id$"
+)
 _COUNTER_NAME = re.compile(r"(?i)^(column_\d+|unnamed.*|\.*\d*|#|no\.?|nr|row.*|serial.*|.*id)$")
 _FILE_NAME = re.compile(r"(?i)^(file|path|file_?name|file_?path)$")
 
@@ -33,12 +35,20 @@ def is_id(column: pl.Series) -> bool:
 def type_of(column: pl.Series, is_alone: bool) -> str | Sequence[str]:
     """A type's name, "id", or an ordered category's levels."""
     dtype = column.dtype
+    if (
+        dtype.is_integer()
+        and _ID_NAME.search(column.name)
+        and "id" in column.name.lower()
+        and column.n_unique() < len(column)
+    ):
+        return "category"  # an id that recurs names a thing, and has no size
     if dtype.is_numeric() or dtype.is_temporal():
         return "number"
     if isinstance(dtype, pl.Enum):
         return dtype.categories.to_list()
     if isinstance(dtype, pl.List | pl.Array):
-        return "vector" if isinstance(dtype, pl.Array) or dtype.inner.is_float() else "set"
+        is_even = isinstance(dtype, pl.Array) or column.list.len().drop_nulls().n_unique() == 1
+        return "vector" if dtype.inner.is_float() or (is_even and dtype.inner.is_numeric()) else "set"
     if dtype == pl.Binary:
         return "image"
     if dtype != pl.String:
@@ -58,7 +68,8 @@ def type_of(column: pl.Series, is_alone: bool) -> str | Sequence[str]:
     ):
         return "nested"
     words = float(sample.str.count_matches(r"\s+|\p{Han}").sum()) / len(sample) + 1
-    if len(distinct) > max(len(filled) / 2, 1) and (is_alone or words >= FEWEST_WORDS):
+    is_varied = len(distinct) > max(len(filled) / 2, 1) and (is_alone or words >= FEWEST_WORDS)
+    if is_varied or (len(distinct) > 50 and words >= 2 * FEWEST_WORDS):
         return "text"
     return "id" if len(filled) >= FEWEST_IDS and len(distinct) > 0.9 * len(filled) else "category"
 

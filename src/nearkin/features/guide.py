@@ -15,7 +15,6 @@ from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
 
 RIDGE = 2.0  # a coefficient is believed once about this many rows, over their variance, speak for it
-STEP_SIZE = 0.5  # of a step's feature, beside 1 for a line's or a category's; so steps are held back more
 ITERATIONS = 40
 
 
@@ -38,12 +37,19 @@ class Guide:
         truth = np.eye(classes)[answers] if classes else ((answers - answers.mean()) / (answers.std() or 1))[:, None]
         truth = truth[:, -1:] if classes == 2 else truth
         # Dividing each term by the root of its curvature lets the solver finish in a few dozen steps.
-        scales = 1 / np.sqrt(np.bincount(terms.indices, terms.data**2, terms.shape[1]) * (0.15 if classes else 1) + RIDGE)[:, None]
+        scales = (
+            1
+            / np.sqrt(np.bincount(terms.indices, terms.data**2, terms.shape[1]) * (0.15 if classes else 1) + RIDGE)[
+                :, None
+            ]
+        )
 
         def loss(flat: Array) -> tuple[float, Array]:
             coefficients = flat.reshape(len(scales), -1) * scales
             total, slopes = _loss(terms @ coefficients, truth, classes)
-            return total + RIDGE / 2 * np.square(coefficients).sum(), ((terms.T @ slopes + RIDGE * coefficients) * scales).ravel()
+            return total + RIDGE / 2 * np.square(coefficients).sum(), (
+                (terms.T @ slopes + RIDGE * coefficients) * scales
+            ).ravel()
 
         start = np.zeros(len(scales) * truth.shape[1])
         best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS, "ftol": 1e-5}).x
@@ -82,7 +88,9 @@ def _shape(column: Array) -> tuple[Array, Array]:
     ordered = np.sort(column)
     pieces = int(np.clip(len(column) ** 0.5 / 10, 1, 16))
     values, counts = np.unique(ordered, return_counts=True)
-    by_rows, by_values = (one[(np.linspace(0.005, 0.995, pieces + 1) * len(one)).astype(int)] for one in (ordered, values))
+    by_rows, by_values = (
+        one[(np.linspace(0.005, 0.995, pieces + 1) * len(one)).astype(int)] for one in (ordered, values)
+    )
     knots = np.unique(by_rows) if len(np.unique(by_rows)) > pieces / 2 + 1 else np.union1d(by_rows, by_values)
     return knots, values[counts >= 8] if 2 < len(values) <= len(column) / 20 else values[:0]
 
@@ -92,9 +100,12 @@ def _curve(column: Array, knots: Array, recurring: Array) -> Any:
     place = np.interp(column, knots, np.arange(len(knots)))
     left, step = np.minimum(place.astype(np.int32), max(len(knots) - 2, 0)), np.searchsorted(recurring, column)
     has_step = np.append(recurring, np.nan)[step] == column
-    values = np.column_stack([1 - (place - left), place - left, STEP_SIZE * has_step])
+    values = np.column_stack([1 - (place - left), place - left, has_step])
     columns = np.column_stack([left, left + 1, len(knots) + step])
-    return csr_array((values.ravel(), columns.ravel(), 3 * np.arange(len(column) + 1)), (len(column), len(knots) + len(recurring) + 1))
+    return csr_array(
+        (values.ravel(), columns.ravel(), 3 * np.arange(len(column) + 1)),
+        (len(column), len(knots) + len(recurring) + 1),
+    )
 
 
 def _softmax(scores: Array) -> Array:

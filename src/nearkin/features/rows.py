@@ -33,6 +33,13 @@ def as_rows(data: Any, are_objects: bool = False, what: str = "rows") -> Any:
     return as_matrix(data, what=what) if (column := _one_column(data)) is None else column.to_frame()
 
 
+def is_one_item(data: Any, is_picture: bool) -> bool:
+    """Whether a query is one text, set or picture, rather than a list of them."""
+    shape = data.shape if isinstance(data, np.ndarray) and data.dtype != object else ()
+    is_one_picture = hasattr(data, "getbands") or len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+    return isinstance(data, str | bytes | Set) or (is_picture and is_one_picture)
+
+
 def _detached(item: Any) -> Any:
     return item.copy() if isinstance(item, np.ndarray | list | dict | set) else item
 
@@ -47,10 +54,12 @@ def _one_column(data: Any) -> Any:
         from nearkin.features.images import as_pictures
 
         return as_pictures(items)
-    if not isinstance(first, str | Set):
+    if not isinstance(first, str | bytes | Set):
         return None
     import polars as pl
 
+    if isinstance(first, bytes):
+        return pl.Series("image", list(items), pl.Binary)
     if isinstance(first, Set):
         return pl.Series("set", [sorted(map(str, item or ())) for item in items], pl.List(pl.String))
     return pl.Series(

@@ -1,16 +1,17 @@
 """A whole table to vectors, once it has been fitted. `table_fitting` decides how."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
+from nearkin.errors import CellError, InputError
 from nearkin.features.derived import Recipe, with_derived
 from nearkin.features.items import Items
-from nearkin.features.rows import as_rows
+from nearkin.features.rows import as_rows, is_one_item
 from nearkin.features.sparse import Sparse
 from nearkin.features.tables import find_column, is_table, is_unnamed, listed, numbered_names
 from nearkin.features.vectors import as_matrix, check_finite
@@ -45,7 +46,10 @@ class TableEncoder:
     def blocks(self, data: Any, what: str = "rows") -> list[Items]:
         """Each column's features, apart."""
         table = with_derived(self._named(data, what), self.derived)
-        return [column.encode(*(_column(table, name, what) for name in names_of(column))) for column in self.columns]
+        with naming_files(table):
+            return [
+                column.encode(*(_column(table, name, what) for name in names_of(column))) for column in self.columns
+            ]
 
     def _named(self, data: Any, what: str) -> pl.DataFrame:
         used = [name for name in self.inputs if self.derived or any(name in names_of(one) for one in self.columns)]
@@ -58,7 +62,10 @@ class TableEncoder:
             if not is_unnamed(table.columns):
                 return table
         else:
-            table = framed([data] if isinstance(data, str) else data, len(used), what)
+            only = type(self.columns[0]).__name__ if len(self.columns) == 1 else None
+            if only == "VectorColumn":
+                return pl.DataFrame({used[0]: as_matrix(data, self.columns[0].width, what).astype(np.float64)})
+            table = framed([data] if is_one_item(data, only == "PictureColumn") else data, len(used), what)
         if table.width not in (len(self.inputs), len(used)):
             raise InputError(
                 f"The {what} have {table.width} columns, but the model's rows have {len(used)}: {listed(used)}."
@@ -74,7 +81,9 @@ def side_by_side(blocks: Sequence[Items]) -> Items:
     if is_sparse:
         from scipy.sparse import csr_array, hstack
 
-        return Sparse.of(hstack([one.to_scipy() if isinstance(one, Sparse) else csr_array(one) for one in blocks], "csr"))
+        return Sparse.of(
+            hstack([one.to_scipy() if isinstance(one, Sparse) else csr_array(one) for one in blocks], "csr")
+        )
     vectors, start = np.zeros((len(blocks[0]), sum(block.shape[1] for block in blocks))), 0
     for block in blocks:
         if isinstance(block, Sparse):
@@ -83,6 +92,17 @@ def side_by_side(blocks: Sequence[Items]) -> Items:
             vectors[:, start : start + block.shape[1]] = block
         start += block.shape[1]
     return vectors
+
+
+@contextmanager
+def naming_files(table: pl.DataFrame) -> Iterator[None]:
+    """In a table that was read from a folder, a bad cell is a bad file."""
+    try:
+        yield
+    except CellError as error:
+        if "file" not in table.columns:
+            raise
+        raise CellError(error.args[0], f"(the file {table['file'][error.args[0]]}) {error.args[1]}") from None
 
 
 def names_of(column: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Decide which of a table's columns to use and how, and fit an encoder for each."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from nearkin.features.derived import recipe, with_derived
 from nearkin.features.encoding import Encoding
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array
-from nearkin.features.table_encoder import TableEncoder, names_of, side_by_side
+from nearkin.features.table_encoder import TableEncoder, names_of, naming_files, side_by_side
 from nearkin.features.tables import column_named
 from nearkin.kernels.codes import GAP
 
@@ -43,6 +44,9 @@ def fit_table(
     if all(one == "constant" for one in fitted.values()):  # one row, say: later ones may still differ from it
         fitted = _fit_all(whole, types, _Setting("raw", labels, len(types) == 1), metric)
     left_out |= {name: why for name, why in fitted.items() if isinstance(why, str)}
+    if len(types) > 1 and sum(not isinstance(one, str) for one in fitted.values()) == 1:  # it is alone after all
+        types = {name: kind for name, kind in types.items() if name not in left_out}
+        fitted = _fit_all(whole, types, _Setting(style, labels, True), metric)
     if not (kept := [one for one in fitted.values() if not isinstance(one, str)]):
         reasons = "; ".join(f"{name!r} is {why}" for name, why in list(left_out.items())[:5]) or "all are ignored"
         raise InputError(f"No column is left to compare rows by ({reasons}); add one, or name one in columns.")
@@ -54,7 +58,7 @@ def fit_table(
         left_out=tuple((name, left_out[name]) for name in whole.columns if name in left_out),
         derived=recipes,
         usual_metric=_usual_metric(only, columns[0]),
-        is_text=only in ("text", "characters") and len(types) == 1,
+        is_text=only in ("text", "characters"),
     )
     return encoder, side_by_side(blocks)
 
@@ -72,6 +76,12 @@ def _types(
     names = [name for name in table.columns if name not in ignored and (name in asked or not encoding.columns)]
     asked |= set(given)
     left_out = {name: "an id" for name in names if name not in asked and guessing.is_id(table[name])}
+    if (
+        table.columns in (["file", "label", "text"], ["file", "label", "image"])
+        and "label" in names
+        and "label" not in asked
+    ):
+        left_out["label"] = "the subfolder"  # where a file is kept is not what it is like
     names = [name for name in names if name not in left_out]
     types: dict[str, Any] = {}
     for name in names:
@@ -89,7 +99,11 @@ def _types(
     if metric in (None, "euclidean", "great_circle") and (encoding.scale is not False or metric == "great_circle"):
         pairs += guessing.places_in(pl.DataFrame([table[name] for name in types if name not in given]))
     if metric == "great_circle":
-        pairs = pairs or ([(names[0], names[1])] if len(names) == 2 else [])
+        if not pairs and len(names) == 2:
+            named = [column_named(table.columns, name) for name in encoding.columns or ()]
+            first, second = named if sorted(named) == sorted(names) else names
+            pairs = [(second, first) if (first.lower(), second.lower()) == ("x", "y") else (first, second)]
+            logging.getLogger("nearkin").info("Took %r for the latitude and %r for the longitude.", *pairs[0])
         if len(pairs) != 1:
             raise InputError("great_circle needs one latitude and one longitude; name the two in columns, or in types.")
         return {pairs[0][0]: PlaceColumn(*pairs[0])}, {}
@@ -107,10 +121,12 @@ def _fit_all(table: pl.DataFrame, types: dict[str, Any], setting: _Setting, metr
             stays_degrees = setting.is_alone and metric in (None, "great_circle")
             one = kind if stays_degrees else kind.scaled_for(table[name], table[kind.longitude])
         else:
-            one = _fit_column(table[name], kind, setting)
-        fitted[name] = (
-            one if isinstance(one, str | tuple) else (one, one.encode(*(table[own] for own in names_of(one))))
-        )
+            with naming_files(table):
+                one = _fit_column(table[name], kind, setting)
+        with naming_files(table):
+            fitted[name] = (
+                one if isinstance(one, str | tuple) else (one, one.encode(*(table[own] for own in names_of(one))))
+            )
     return fitted
 
 
@@ -156,4 +172,4 @@ def _usual_metric(only_type: Any, column: Any) -> str:
         return "great_circle"
     if only_type in ("text", "characters", "image", "embedding") or hasattr(only_type, "fit"):
         return "cosine"
-    return "jaccard" if only_type == "set" and column.kind == "set" and column.new_weight else "euclidean"
+    return "jaccard" if only_type == "set" and getattr(column, "new_weight", 0) else "euclidean"

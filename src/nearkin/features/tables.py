@@ -56,6 +56,11 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     is_label = str(column.dtype).startswith(("category", "interval", "period"))
     values = (column.astype(str) if is_label else column).to_numpy(object, copy=True)
     values[column.isna().to_numpy()] = None
+    first = next((value for value in values if value is not None), None)
+    if isinstance(first, set | frozenset) or hasattr(first, "getbands"):
+        from nearkin.features.rows import as_rows
+
+        return as_rows(values).to_series().alias(name)  # type: ignore[no-any-return]
     order = pl.Enum(column.dtype.categories.astype(str).tolist()) if getattr(column.dtype, "ordered", False) else None
     return pl.Series(name, values.tolist(), order, strict=False)
 

@@ -42,7 +42,9 @@ class WeightedEncoder:
         groups = self.table.groups
         if self.guide is not None:
             outputs = len(self.guide.intercepts)
-            groups[GUIDE] = (GUIDE,) if outputs == 1 else tuple(f"{GUIDE}: class {number + 1}" for number in range(outputs))
+            groups[GUIDE] = (
+                (GUIDE,) if outputs == 1 else tuple(f"{GUIDE}: class {number + 1}" for number in range(outputs))
+            )
         return {name: features for (name, features), factor in zip(groups.items(), self.factors, strict=True) if factor}
 
     @property
@@ -59,4 +61,6 @@ def guided(blocks: Sequence[Items], guide: Guide | None) -> list[Items]:
 
 def weighted(blocks: Sequence[Items], factors: Sequence[float]) -> Items:
     kept = [(block, factor) for block, factor in zip(blocks, factors, strict=True) if factor]
-    return side_by_side([replace(one, values=one.values * factor) if isinstance(one, Sparse) else one * factor for one, factor in kept])
+    return side_by_side(
+        [replace(one, values=one.values * factor) if isinstance(one, Sparse) else one * factor for one, factor in kept]
+    )

@@ -85,7 +85,11 @@ def read(
     )
     notes: list[str] = []
     try:
-        rows = _read(Path(path), options, notes)
+        rows = (
+            _read_document(Path(path), options, notes)
+            if _is_document(Path(path), like)
+            else _read(Path(path), options, notes)
+        )
     except FileNotFoundError as error:
         raise InputError(f"{path}: there is no such file: check the name and the folder") from error
     except OSError as error:
@@ -95,6 +99,18 @@ def read(
     if notes:
         logging.getLogger("nearkin").info("%s: %s", path, "; ".join(dict.fromkeys(notes)))
     return rows
+
+
+def _is_document(path: Path, like: Any) -> bool:
+    """Whether this is one more text for a model that was made from a folder of them."""
+    names = like.columns if isinstance(like, pl.DataFrame) else getattr(getattr(like, "encoder", None), "inputs", ())
+    is_table = path.suffix.lower() in (".csv", ".tsv", ".gz", *READERS, *PARQUET, *WORKBOOKS)
+    return set(names) - {"label"} == {"file", "text"} and path.is_file() and not is_table
+
+
+def _read_document(path: Path, options: Options, notes: list[str]) -> pl.DataFrame:
+    lines = _read_lines(path, options, notes)
+    return lines if options.lines else pl.DataFrame({"file": path.name, "text": lines["text"].str.join("\n")})
 
 
 def _texts(like: Any) -> dict[str, Any]:

@@ -50,7 +50,7 @@ class AnswerColumns:
     def more(
         self, data: Any, target: Any, weights: Any, encoder: Encoder, labels: Array | None
     ) -> tuple[Labelled, Array | None, Array]:
-        """For `with_rows`: the new rows; the labels so far, then any new ones; and each row's class number or number."""
+        """For `with_rows`: the new rows; the labels so far, then any new ones; and each row's answer as a number."""
         if target is None and self.target is None:
             raise InputError("The new rows need a target; pass it: model.with_rows(rows, target).")
         target, weights = self.target if target is None else target, self.weights if weights is None else weights

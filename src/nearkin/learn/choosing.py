@@ -37,7 +37,9 @@ class Problem:
     def only(self, rows: Array) -> "Problem":
         return replace(self, answers=self.answers[rows], weights=self.weights[rows])
 
-    def examples(self, metric: MetricChoice | None, encoder: Encoder, items: Items, **source: Any) -> tuple[Examples, Members]:
+    def examples(
+        self, metric: MetricChoice | None, encoder: Encoder, items: Items, **source: Any
+    ) -> tuple[Examples, Members]:
         return Examples.none(metric, encoder).with_rows(items, self.answers, self.weights, self.classes > 0, **source)
 
     def tuned(self, examples: Examples, items: Items, sample: Members) -> Tuning:
@@ -70,7 +72,9 @@ def best_metric(problem: Problem, encoder: Encoder, items: Items) -> str:
     return min(errors, key=errors.__getitem__)
 
 
-def weighted_encoder(problem: Problem, table: Any, rows: Any, items: Items) -> tuple[Encoder, Items, Tuning, dict[str, float]]:
+def weighted_encoder(
+    problem: Problem, table: Any, rows: Any, items: Items
+) -> tuple[Encoder, Items, Tuning, dict[str, float]]:
     """From a `TableEncoder`: one with learned weights; the rows by it; how each k did, and the columns' shares."""
     from nearkin.features.weighted import WeightedEncoder, guided, weighted
     from nearkin.learn import weighting
@@ -85,7 +89,9 @@ def weighted_encoder(problem: Problem, table: Any, rows: Any, items: Items) -> t
 
     def tuned(fold: weighting.Fold) -> Tuning:
         vectors = weighted(fold.blocks, factors.tolist())
-        examples, members = some.examples("euclidean", AsTheyAre(vectors.shape[1], isinstance(vectors, Sparse)), vectors)
+        examples, members = some.examples(
+            "euclidean", AsTheyAre(vectors.shape[1], isinstance(vectors, Sparse)), vectors
+        )
         return some.tuned(examples, vectors, members[np.flatnonzero(np.isin(members.rows, fold.queries))])
 
     shares, guide = factors**2 * weighting.spreads(folds[0].blocks), None

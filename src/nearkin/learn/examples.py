@@ -44,7 +44,15 @@ class Examples:
     def none(metric: MetricChoice | None, encoder: Encoder) -> "Examples":
         return Examples(Index.empty(metric, encoder), Pile((np.empty((0, 3)),)))
 
-    def with_rows(self, items: Items, answers: Array, weights: Array, are_classes: bool, rows: Positions | None = None, table: Any = None) -> tuple["Examples", Members]:
+    def with_rows(
+        self,
+        items: Items,
+        answers: Array,
+        weights: Array,
+        are_classes: bool,
+        rows: Positions | None = None,
+        table: Any = None,
+    ) -> tuple["Examples", Members]:
         """Add rows, in an order that depends neither on the order they came in nor on the classes' names.
 
         An example's id is the number that `rows` gives its first row; and `table` is kept for explanations.
@@ -103,7 +111,9 @@ class Examples:
             weights[own] = np.maximum(weights[own] - leaving.weights, weights[own] * 2.0**-53)
             answers[own] += (answers[own] - leaving.answers) * leaving.weights / weights[own]
             stays = counts > 0
-            asking, ids, distances, answers, counts, weights = (one[stays] for one in (asking, ids, distances, answers, counts, weights))
+            asking, ids, distances, answers, counts, weights = (
+                one[stays] for one in (asking, ids, distances, answers, counts, weights)
+            )
         return numbers, Voters.of(len(numbers), asking, ids, distances, answers, counts, weights)
 
 

@@ -15,7 +15,7 @@ from nearkin.learn import tuning
 from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.choosing import Problem, best_metric, weighted_encoder
 from nearkin.learn.examples import Members
-from nearkin.learn.knn_model import KNNModel, totals_of
+from nearkin.learn.knn_model import UNKNOWN, KNNModel, totals_of
 from nearkin.learn.strangers import stranger_distance
 from nearkin.learn.votes import VOTES
 from nearkin.search.metrics import MetricChoice, definition_of, metric_choice, name_of
@@ -47,7 +47,9 @@ class KNN(Learner):
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.k, Iterable) and not isinstance(self.k, str):
-            object.__setattr__(self, "k", tuple(sorted({whole_number("k", k) for k in self.k})) or whole_number("k", self.k))
+            object.__setattr__(
+                self, "k", tuple(sorted({whole_number("k", k) for k in self.k})) or whole_number("k", self.k)
+            )
         elif self.k is not None:
             object.__setattr__(self, "k", whole_number("k", self.k))
         if self.task is not None:
@@ -79,9 +81,9 @@ class KNN(Learner):
 
     def leave_one_out(self, data: Any, target: Any) -> tuple[KNNModel, Array]:
         """Fit once, and predict each training row from all the others. The encoder is not shown the labels."""
-        model, items, members = self._fit(
-            labelled(data, target, self.task, None, self.takes_objects), uses_labels=False
-        )
+        train = labelled(data, target, self.task, None, self.takes_objects)
+        model, items, members = self._fit(train, uses_labels=False)
+        model = replace(model, reach=self.unknown and self._reach(train, self.unknown, model.metric))
         return model, model.answers(items, members[np.argsort(members.rows)])
 
     def _kinds_of_votes(self, metric: MetricChoice) -> tuple[str, ...]:
@@ -98,7 +100,9 @@ class KNN(Learner):
         ks = tuning.KS if self.k is None else (self.k,) if isinstance(self.k, int) else self.k
         problem = Problem(answers, train.weights, 0 if labels is None else len(labels), ks, self._kinds_of_votes)
         with rows_taken_from(train.kept):
-            encoder, items = self.encoder_for(train.rows, name_of(self.metric), answers if classifies and uses_labels else None)
+            encoder, items = self.encoder_for(
+                train.rows, name_of(self.metric), answers if classifies and uses_labels else None
+            )
         metric = self.metric or encoder.usual_metric
         definition_of(metric).check(items, "rows")
         tuned, weights = None, dict[str, float]()
@@ -120,12 +124,17 @@ class KNN(Learner):
         if train.task != "classify":
             raise InputError("Only a classifier can answer 'unknown'; leave unknown out.")
 
+        if train.answers.dtype.kind == "U" and UNKNOWN in train.answers:
+            raise InputError("A class is called 'unknown', and could not be told from a stranger; rename it.")
+
         def nearest(known: Positions, strangers: Positions) -> Array:
-            index = replace(self, k=1, votes="equal", metric=metric)._fit(train.only(known), uses_labels=True)[0].examples.index
+            index = (
+                replace(self, k=1, votes="equal", metric=metric)
+                ._fit(train.only(known), uses_labels=True)[0]
+                .examples.index
+            )
             return np.minimum(
                 index.nearest(index.encoded(train.rows[strangers]), 1).distances[:, 0], np.finfo(float).max
             )
 
         return stranger_distance(nearest, train.answers, rate)
-
-

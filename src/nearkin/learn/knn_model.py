@@ -87,7 +87,9 @@ class KNNModel:
     def explain(self, data: Any) -> list[Explanation]:
         """For each row: the prediction, the training rows that voted, and what makes each of them near."""
         items, index = self._encoded(data), self.examples.index
-        predictions, chances = (self.predict(data), None) if self.labels is None else self.predict_with_probabilities(data)
+        predictions, chances = (
+            (self.predict(data), None) if self.labels is None else self.predict_with_probabilities(data)
+        )
         typical = index.at(np.arange(min(len(index), 100)))[1]
         likeness, neighbours = Likeness(self.encoder, typical), [list[Neighbour]() for _ in predictions]
         for numbers, voters, shares in self._ballots(items, None):
@@ -116,7 +118,9 @@ class KNNModel:
         with rows_taken_from(more.kept):
             items = self.examples.index.encoded(more.rows, "rows")
         table = more.rows if is_table(more.rows) else None
-        examples, members = self.examples.with_rows(items, answers, more.weights, labels is not None, more.kept + self.rows_seen, table)
+        examples, members = self.examples.with_rows(
+            items, answers, more.weights, labels is not None, more.kept + self.rows_seen, table
+        )
         totals = totals_of(members, labels)
         totals[: len(self.totals)] += self.totals
         return replace(self, examples=examples, labels=labels, totals=totals, rows_seen=self.rows_seen + more.given)

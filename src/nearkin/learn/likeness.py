@@ -23,7 +23,9 @@ class Likeness:
             self.owners = np.repeat(np.arange(len(groups)), [len(features) for features in groups.values()])
         self.usual = np.zeros(len(self.names))
         if len(self.names) > 1 and not self.is_by_term:
-            self.usual = sum(self._apart(typical[[row - 1]], typical[[row]]) for row in range(len(typical))) / len(typical)
+            self.usual = sum(self._apart(typical[[row - 1]], typical[[row]]) for row in range(len(typical))) / len(
+                typical
+            )
 
     def between(self, one: Items, other: Items) -> Shares:
         """For two single rows."""
@@ -33,7 +35,10 @@ class Likeness:
             places, mine, theirs = np.intersect1d(one.columns, other.columns, return_indices=True)
             amounts = (one.values[mine] * other.values[theirs]).clip(0) * (places < len(self.names))
         else:
-            places, amounts = np.arange(len(self.names)), (np.sqrt(self.usual) - np.sqrt(self._apart(one, other))).clip(0)
+            places, amounts = (
+                np.arange(len(self.names)),
+                (np.sqrt(self.usual) - np.sqrt(self._apart(one, other))).clip(0),
+            )
         best = [place for place in np.argsort(-amounts, kind="stable")[:MOST_SHOWN] if amounts[place] > 0]
         return tuple((self.names[places[place]], float(amounts[place] / amounts.sum())) for place in best)
 

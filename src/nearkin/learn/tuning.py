@@ -44,20 +44,26 @@ def most_queries(classes: int) -> int:
     return min(MOST_QUERIES, max(2**20 // max(classes, 1), 100))
 
 
-def leave_one_out(examples: Examples, items: Items, sample: Members, classes: int, ks: Sequence[int], votes: Sequence[str]) -> Tuning:
+def leave_one_out(
+    examples: Examples, items: Items, sample: Members, classes: int, ks: Sequence[int], votes: Sequence[str]
+) -> Tuning:
     squared_errors, misses = np.zeros((2, len(ks), len(votes)))
     for numbers, voters in examples.voters(items[sample.rows], ks[-1], sample):
         truth, weights = sample.answers[numbers], sample.weights[numbers]
         for kind, shares in enumerate(_shares_at_each_k(voters, np.array(ks), votes, classes)):
             if classes:
                 own = shares[:, truth.astype(np.int64), np.arange(len(truth))]
-                squared_errors[:, kind] += ((np.einsum("kcq,kcq->kq", shares, shares) - 2 * own + 1) * weights).sum(axis=1)
+                squared_errors[:, kind] += ((np.einsum("kcq,kcq->kq", shares, shares) - 2 * own + 1) * weights).sum(
+                    axis=1
+                )
                 best = shares == shares.max(axis=1, keepdims=True)
                 misses[:, kind] += ((1 - (own == shares.max(axis=1)) / best.sum(axis=1)) * weights).sum(axis=1)
             else:
                 squared_errors[:, kind] += (np.square(shares[:, 0] - truth) * weights).sum(axis=1)
     total = sample.weights.sum() * (1 if classes else sample.answers.var())
-    return Tuning(tuple(ks), tuple(votes), np.maximum(squared_errors, 0), misses if classes else squared_errors, float(total))
+    return Tuning(
+        tuple(ks), tuple(votes), np.maximum(squared_errors, 0), misses if classes else squared_errors, float(total)
+    )
 
 
 def _shares_at_each_k(voters: Voters, ks: Array, votes: Sequence[str], classes: int) -> list[Array]:
@@ -66,7 +72,10 @@ def _shares_at_each_k(voters: Voters, ks: Array, votes: Sequence[str], classes: 
     A voter has no vote up to some k, part of one while it is tied for the last place, and a whole one from then on.
     """
     places = np.searchsorted(ks, np.arange(ks[-1] + 2))
-    enters, settles = (places[np.minimum(rank, ks[-1] + 1).astype(np.int64)] for rank in (voters.nearer + 1, voters.nearer + voters.level))
+    enters, settles = (
+        places[np.minimum(rank, ks[-1] + 1).astype(np.int64)]
+        for rank in (voters.nearer + 1, voters.nearer + voters.level)
+    )
     tied = np.repeat(np.arange(len(enters)), settles - enters)
     tied_at = np.arange(len(tied)) - np.repeat(np.cumsum(settles - enters) - settles, settles - enters)
     fractions = (ks[tied_at] - voters.nearer[tied]) / voters.level[tied]
@@ -75,7 +84,9 @@ def _shares_at_each_k(voters: Voters, ks: Array, votes: Sequence[str], classes: 
     whole_cells, part_cells = settles * width + cells, tied_at * width + cells[tied]
 
     def summed(values: Array) -> Array:
-        sums = np.bincount(whole_cells, values, (len(ks) + 1) * width).reshape(len(ks) + 1, width)[:-1].astype(np.float64)
+        sums = (
+            np.bincount(whole_cells, values, (len(ks) + 1) * width).reshape(len(ks) + 1, width)[:-1].astype(np.float64)
+        )
         for place in range(1, len(ks)):
             sums[place] += sums[place - 1]
         sums += np.bincount(part_cells, values[tied] * fractions, len(ks) * width).reshape(len(ks), width)
@@ -83,6 +94,8 @@ def _shares_at_each_k(voters: Voters, ks: Array, votes: Sequence[str], classes: 
 
     def shares(strengths: Array) -> Array:
         totals = summed(strengths)
-        return (totals if classes else summed(strengths * voters.answers)) / (totals.sum(axis=1, keepdims=True) + 1e-300)  # type: ignore[no-any-return]
+        return (totals if classes else summed(strengths * voters.answers)) / (
+            totals.sum(axis=1, keepdims=True) + 1e-300
+        )  # type: ignore[no-any-return]
 
     return [shares(voters.strengths(kind)) for kind in votes]

@@ -26,7 +26,13 @@ class Voters:
 
     @staticmethod
     def of(
-        query_count: int, queries: Positions, examples: Positions, distances: Array, answers: Array, counts: Array, weights: Array
+        query_count: int,
+        queries: Positions,
+        examples: Positions,
+        distances: Array,
+        answers: Array,
+        counts: Array,
+        weights: Array,
     ) -> "Voters":
         opens_query = np.diff(queries, prepend=-1) != 0
         opens_level = opens_query | (np.diff(distances, prepend=0) != 0)
@@ -35,7 +41,16 @@ class Voters:
         before = np.cumsum(counts) - counts
         level = np.bincount(levels, counts)[levels]
         closeness = np.divide(distances[first], distances, out=np.ones(len(distances)), where=distances > 0)
-        return Voters(query_count, queries, examples, distances, answers, weights, before[starts][levels] - before[first], level, closeness
+        return Voters(
+            query_count,
+            queries,
+            examples,
+            distances,
+            answers,
+            weights,
+            before[starts][levels] - before[first],
+            level,
+            closeness,
         )
 
     def strengths(self, votes: str) -> Array:

@@ -18,9 +18,9 @@ from nearkin.search.searcher import Searcher
 
 FEWEST_FOR_A_GUIDE = 250
 FOLDS = 4
-NEIGHBOURS = 48
+NEIGHBOURS = 64
 ROUNDS, STEPS, RATE = 3, 12, 0.15
-CAUTION = 2.0  # as if this many rows spoke for each weight's staying where it began
+CAUTION = 5.0  # as if this many rows spoke for each weight's staying where it began
 NEGLIGIBLE = 0.01  # a column is dropped if any two rows differ in it by less than this share of what neighbours do
 
 
@@ -31,10 +31,12 @@ class Fold:
 
 
 def cross_fitted(blocks: Sequence[Items], answers: Array, classes: int, queries: int) -> tuple[list[Fold], Array]:
-    """Enough folds to hold this many queries, and a first weight for each block. The rows are in no meaningful order."""
+    """Enough folds to hold this many queries, and a first weight for each block. The rows come shuffled."""
     rows = np.arange(len(answers))
     if not wants_a_guide(len(rows), classes):
-        return [Fold(list(blocks), rows[:queries])], np.ones(len(blocks))
+        return [Fold(list(blocks), rows[:queries])], np.array(
+            [_relevance(block, answers, classes) + 0.01 for block in blocks]
+        )
     from nearkin.features.guide import Guide
 
     def fold(held_out: Positions) -> tuple[Fold, Array]:
@@ -51,6 +53,21 @@ def cross_fitted(blocks: Sequence[Items], answers: Array, classes: int, queries:
     return list(folds), first
 
 
+def _relevance(block: Items, answers: Array, classes: int) -> float:
+    """The share of a block's variance that goes with the target, less what chance would give."""
+    if isinstance(block, Sparse):
+        return 0.05  # a category or a text is given a modest start
+    centred = block - block.mean(axis=0)
+    if classes:
+        sums = np.zeros((classes, block.shape[1]))
+        np.add.at(sums, answers, centred)
+        explained = (np.square(sums).sum(axis=1) / np.maximum(np.bincount(answers, minlength=classes), 1)).sum()
+    else:
+        explained = np.square(np.einsum("r,rf->f", answers, centred)).sum() / (answers.var() * len(answers) or 1)
+    share = explained / (np.square(centred).sum() or 1)
+    return max(float(share) - 2 * max(classes - 1, 1) / len(answers), 0.0)
+
+
 def wants_a_guide(rows: int, classes: int) -> bool:
     return rows >= FEWEST_FOR_A_GUIDE and classes != 1 and classes <= 32
 
@@ -61,7 +78,10 @@ def spreads(blocks: Sequence[Items]) -> Array:
     def spread(block: Items) -> float:
         if not isinstance(block, Sparse):
             return float(block.var(axis=0).sum())
-        return float(np.square(block.values).sum() / len(block) - np.square(np.bincount(block.columns, block.values) / len(block)).sum())
+        return float(
+            np.square(block.values).sum() / len(block)
+            - np.square(np.bincount(block.columns, block.values) / len(block)).sum()
+        )
 
     return np.array([max(spread(block), 0.0) for block in blocks])
 
@@ -75,7 +95,9 @@ def learned_factors(folds: Sequence[Fold], first: Array, answers: Array, are_cla
         factors = _factors(np.exp(logs[:-1]), sizes)
         neighbours, gaps = zip(*(_neighbourhoods(fold, factors) for fold in folds), strict=True)
         truth, offered = answers[np.concatenate([fold.queries for fold in folds])], answers[np.concatenate(neighbours)]
-        errors = (offered != truth[:, None] if are_classes else (offered - truth[:, None]) / (answers.std() or 1)).astype(np.float32)
+        errors = (
+            offered != truth[:, None] if are_classes else (offered - truth[:, None]) / (answers.std() or 1)
+        ).astype(np.float32)
         all_gaps = np.concatenate(gaps, axis=1)
         for step in range(done * STEPS + 1, (done + 1) * STEPS + 1):  # Adam
             slope = _slope(logs, all_gaps, errors) + CAUTION * (logs - start) / len(errors)

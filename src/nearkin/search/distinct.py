@@ -45,5 +45,9 @@ def groups_in(table: Any, column: str) -> Array:
     """A number from 0 for each value of a column. Each gap has one of its own."""
     if table is None:
         raise InputError("distinct names a column, and this index was not built from a table; leave it out.")
-    ranks = table[column_named(table.columns, column)].rank("dense").fill_null(0).to_numpy()
+    from nearkin.features.columns import levels
+
+    cells = table[column_named(table.columns, column)]
+    is_words = str(cells.dtype) == "String" and "id" not in cells.name.lower()  # in an id, letter case counts
+    ranks = (levels(cells).replace("", None) if is_words else cells).rank("dense").fill_null(0).to_numpy()
     return np.where(ranks > 0, ranks, len(ranks) + 1 + np.arange(len(ranks)))

@@ -162,7 +162,8 @@ class Index:
             has_tables = (
                 self.segments[0].table is not None if self.segments else not isinstance(self.encoder, AsTheyAre)
             )
-            table = table if has_tables else None
+            gapped = (column.fill_nan(None) for column in table if column.dtype.is_float() and column.is_nan().any())
+            table = table.with_columns(gapped) if has_tables else None
         searcher = Searcher(owned_items(items, metric.keeps_bits, order), self.metric, self._needs_overlap)
         new_ids, next_id = self._new_ids(ids, len(searcher.items))
         segment = Segment(searcher, new_ids, table)
@@ -192,7 +193,9 @@ class Index:
         """These rows' ids, their encoded items, and their cells."""
         cells: list[dict[str, Any]] = [{}] * len(positions)
         for segment, inside, local in self._split(positions):
-            for place, row in zip(np.flatnonzero(inside), [] if segment.table is None else segment.table[local].to_dicts(), strict=False):
+            for place, row in zip(
+                np.flatnonzero(inside), [] if segment.table is None else segment.table[local].to_dicts(), strict=False
+            ):
                 cells[place] = row
         return self._ids_at(positions), self._items_at(positions), cells
 

@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from nearkin.errors import CellError, InputError
-from nearkin.features.tables import as_table, column_named, is_table
+from nearkin.features.tables import as_table, column_named, find_column, is_table
 from nearkin.features.vectors import LONGEST, Matrix, as_matrix
 from nearkin.search.ids import as_ids, finder
 from nearkin.search.results import Array, Positions
+
+_USUAL_NAMES = (
+    ("source", "from", "u"),
+    ("target", "to", "v"),
+    ("length", "metres", "meters", "distance", "weight", "cost"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +54,8 @@ class Network:
         return finder(self.nodes)
 
     def _numbers(self, items: Array, what: str) -> Positions:
-        wanted = as_ids(items)
+        is_numeral = self.nodes.dtype != object and all(isinstance(item, str) and item.isdecimal() for item in items)
+        wanted = as_ids(list(map(int, items)) if is_numeral else items)
         numbers = self._find(wanted) if wanted.dtype == self.nodes.dtype else np.full(len(wanted), -1)
         if (numbers < 0).any():
             raise InputError(f"The {what} name the node {items[numbers.argmin()]!r}, which no edge of the network has.")
@@ -63,7 +70,7 @@ def network(
     *,
     two_way: bool = False,
 ) -> Network:
-    """A metric from a table of edges, or a list of (source, target, length). By default, the first three columns.
+    """A metric from a table of edges, or a list of (source, target, length). Columns go by name, else in order.
 
     >>> from nearkin import build_index
     >>> streets = network([("a", "b", 1), ("b", "c", 1), ("c", "a", 5)])
@@ -73,10 +80,15 @@ def network(
     table = as_table(edges if is_table(edges) else dict(zip("abc", map(list, zip(*edges, strict=False)), strict=False)))
     if table.width < 3 or table.is_empty():
         raise InputError("A network needs edges with a source, a target and a length; give at least one.")
-    names = [
-        table.columns[place] if name is None else column_named(table.columns, name)
-        for place, name in enumerate((source, target, length))
+    asked = zip((source, target, length), _USUAL_NAMES, strict=True)
+    named = [
+        column_named(table.columns, name)
+        if name
+        else next(filter(None, map(partial(find_column, table.columns), usual)), None)
+        for name, usual in asked
     ]
+    others = (name for name in table.columns if name not in named)
+    names = [name or next(others) for name in named]
     lengths = as_matrix(table[names[2]].to_list(), what="lengths")[:, 0].astype(np.float64)
     if (wrong := ~((lengths >= 0) & (lengths <= LONGEST))).any():
         raise CellError(int(wrong.argmax()), f"of column {names[2]!r} is {lengths[wrong][0]}; give a length from 0 up.")

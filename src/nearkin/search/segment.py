@@ -106,13 +106,21 @@ def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def aligned(table: pl.DataFrame, like: pl.DataFrame) -> pl.DataFrame:
-    """New rows under the names of the old, and with text read as the numbers that the old have there."""
+    """New rows under the names of the old, with each cell as the kind of thing that the old have there."""
     import polars as pl
 
-    from nearkin.features.columns import numbers
+    from nearkin.features.columns import as_held, held_by, numbers
+
+    def converted(column: pl.Series, old: pl.Series) -> pl.Series:
+        if column.dtype == pl.String and old.dtype.is_numeric():
+            return pl.Series(column.name, numbers(column), nan_to_null=True)
+        return (
+            as_held(column, held_by(old)).cast(old.dtype)
+            if held_by(old) in ("dates", "booleans") and column.dtype != old.dtype
+            else column
+        )
 
     table = table.rename(
         {found: name for name in like.columns if (found := find_column(table.columns, name)) and found not in like}
     )
-    texts = (one for one in table if one.dtype == pl.String and one.name in like and like[one.name].dtype.is_numeric())
-    return table.with_columns(pl.Series(one.name, numbers(one), nan_to_null=True) for one in texts)
+    return table.with_columns(converted(column, like[column.name]) for column in table if column.name in like)

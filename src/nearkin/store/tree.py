@@ -136,7 +136,9 @@ def rebuilt(tree: Any, arrays: Mapping[str, Array], functions: Mapping[str, Any]
         return array
     if "function" in tree:
         if (name := tree["function"]) not in functions:
-            raise MissingFunction(f"was made with a function of your own; pass it again: nk.load(path, {name}=...)")
+            raise MissingFunction(
+                f"was made with a function or expression of your own; pass it again: nk.load(path, {name}=...)"
+            )
         return Own(name, functions[name])
     if "table" in tree:
         import polars as pl

@@ -87,8 +87,6 @@ def _built(path: Path, ids: Ids, likeness: Likeness, reading: Reading) -> nk.Ind
     rows = inputs.read(path, reading)
     with about(path):
         settings = likeness.settings(rows)
-        if path.is_dir() and "label" in rows.columns and not likeness.columns:
-            settings["ignore"].append("label")  # where a file is kept is not what it is like
         if ids and not hasattr(rows, "columns"):
             raise InputError("An array has no column of ids; leave --ids out.")
         built = nk.build_index(rows, ids=ids and inputs.column(rows, ids), **settings)
@@ -97,6 +95,8 @@ def _built(path: Path, ids: Ids, likeness: Likeness, reading: Reading) -> nk.Ind
 
 
 def _id_in(searched: nk.Index, text: str) -> Any:
+    import polars as pl
+
     from nearkin.features.columns import levels
     from nearkin.features.tables import find_column, plain_spelling
 
@@ -104,7 +104,11 @@ def _id_in(searched: nk.Index, text: str) -> Any:
     table = searched.table if equals else None
     if table is None or (found := find_column(table.columns, name)) is None:
         return int(text) if searched.next_id is not None and text.removeprefix("-").isdecimal() else text
-    if not len(rows := (levels(table[found]) == plain_spelling(value)).arg_true()):
+    cells, number = table[found], pl.Series([value]).cast(pl.Float64, strict=False)[0]
+    is_equal = (
+        cells == number if cells.dtype.is_float() and number is not None else levels(cells) == plain_spelling(value)
+    )
+    if not len(rows := is_equal.arg_true()):
         raise InputError(f"No row has {value!r} in column {found!r}; check the spelling.")
     return searched.ids[rows[0] : rows[0] + 1].tolist()[0]
 
@@ -113,12 +117,18 @@ def _flat(values: Any) -> Any:
     return values.values if hasattr(values, "starts") else values.ravel()
 
 
+def _is_vectors(column: Any) -> bool:
+    return bool(column.dtype.is_nested() and (not hasattr(column.dtype, "inner") or column.dtype.inner.is_float()))
+
+
 def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
     import polars as pl
 
     if (table := searched.table) is None:
         return None
-    names = inputs.columns(table, show) or [one.name for one in table if not one.dtype.is_nested() and one.dtype != pl.Binary]
+    names = inputs.columns(table, show) or [
+        one.name for one in table if one.dtype != pl.Binary and not _is_vectors(one)
+    ]
     if not show and len(names) > MOST_SHOWN:
         names = [name for name in names if not table[name].dtype.is_numeric()]
     rows = searched.rows(_flat(found.ids))[list(dict.fromkeys(names))] if names else None
@@ -137,6 +147,9 @@ def _as_table(asked: Any, found: Any, matched: Any) -> Any:
         pl.Series("rank", np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1),
         pl.Series("id", _flat(found.ids).tolist()),
         pl.Series("distance", _flat(found.distances)),
-        *(() if matched is None else matched),
+        *(
+            one.cast(pl.List(pl.String)).list.join("|") if one.dtype.is_nested() else one
+            for one in (() if matched is None else matched)
+        ),
     ]
     return pl.DataFrame(dict(zip(distinct_names([column.name for column in columns]), columns, strict=True)))
