@@ -1,0 +1,5 @@
+"""An evaluation as one self-contained web page."""
+
+from nearkin.apps.report.page import write_report
+
+__all__ = ["write_report"]
