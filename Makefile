@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench accuracy
 
 demo: .venv/has-test
 	$(BIN)/python examples/sample_data.py build/demo
@@ -21,6 +21,9 @@ lint: .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ROWS)
+
+accuracy: .venv/has-bench
+	$(BIN)/python -m benchmarks.accuracy
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -8,10 +8,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.svm import SVC
 
+import nearkin as nk
 from benchmarks import datasets
 from benchmarks.harness import OURS, Contest, Row
-from nearkin.learn.bayes import NaiveBayes
-from nearkin.learn.svm import SVM
 
 PEER = "scikit-learn"
 
@@ -37,12 +36,12 @@ def rbf_training(count: int = 10_000) -> Contest:
     def check(models: dict) -> str:
         return alike(truth, 0.98, {name: model.predict(queries) for name, model in models.items()})
 
-    return Contest({OURS: lambda: SVM("rbf").fit(rows, labels), PEER: lambda: SVC().fit(rows, labels)}, check)
+    return Contest({OURS: lambda: nk.SVM("rbf").fit(rows, labels), PEER: lambda: SVC().fit(rows, labels)}, check)
 
 
 def rbf_prediction(count: int = 10_000, queries: int = 2_000) -> Contest:
     rows, labels, tested, truth = fashion(count, queries)
-    models = {OURS: SVM("rbf").fit(rows, labels), PEER: SVC().fit(rows, labels)}
+    models = {OURS: nk.SVM("rbf").fit(rows, labels), PEER: SVC().fit(rows, labels)}
     return Contest(
         {name: partial(model.predict, tested) for name, model in models.items()}, partial(alike, truth, 0.98)
     )
@@ -52,7 +51,9 @@ def fit_and_predict(peer, rows, labels, queries, truth) -> Contest:
     def answers(learner) -> np.ndarray:
         return learner.fit(rows, labels).predict(queries)
 
-    return Contest({OURS: partial(answers, NaiveBayes()), PEER: partial(answers, peer)}, partial(alike, truth, 0.998))
+    return Contest(
+        {OURS: partial(answers, nk.NaiveBayes()), PEER: partial(answers, peer)}, partial(alike, truth, 0.998)
+    )
 
 
 def gaussian(count: int = 60_000, queries: int = 10_000) -> Contest:

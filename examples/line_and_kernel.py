@@ -3,7 +3,6 @@
 import numpy as np
 
 import nearkin as nk
-from nearkin.learn.svm import SVM
 
 rng = np.random.default_rng(0)
 labels = np.repeat(["disc", "ring"], 200)
@@ -11,7 +10,7 @@ angles, radii = rng.uniform(0, 2 * np.pi, 400), np.where(labels == "disc", 1, 3)
 points = np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
 
 for kernel in ("linear", "poly", "rbf"):
-    print(f"{kernel}:", nk.evaluate(SVM(kernel), points, labels))
+    print(f"{kernel}:", nk.evaluate(nk.SVM(kernel), points, labels))
 
 lifted = np.column_stack([points, (points**2).sum(axis=1)])
-print("linear, with the squared radius:", nk.evaluate(SVM("linear"), lifted, labels))
+print("linear, with the squared radius:", nk.evaluate(nk.SVM("linear"), lifted, labels))

@@ -46,3 +46,24 @@ def test_faces(printed_by, datasets, tmp_path):
     assert figures(printed, "accuracy")[0] >= 0.985
     assert figures(printed, "named:")[0] >= 80
     assert figures(printed, "accepted:")[0] <= 7
+
+
+def test_classify(printed_by, datasets):
+    printed = printed_by("classify.py", datasets / "iris/iris.data")
+    assert figures(printed, "accuracy")[0] >= 0.94
+    assert "which is Iris-setosa, is predicted as Iris-setosa" in printed
+
+
+def test_house_prices(printed_by, datasets):
+    plain, weighted = figures(printed_by("house_prices.py", datasets / "california_housing/housing.csv"), "r2")
+    assert plain < 0.76 < 0.81 <= weighted
+
+
+def test_drug_test(printed_by):
+    assert figures(printed_by("drug_test.py"), "(?:positive test|trial):") == [0.161, 0.161]
+
+
+def test_line_and_kernel(printed_by):
+    line, *others = figures(printed_by("line_and_kernel.py"), "accuracy")
+    assert line < 0.75
+    assert min(others) > 0.97

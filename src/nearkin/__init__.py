@@ -7,16 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nearkin.apps.report import write_report as write_report
     from nearkin.data import threads as threads
     from nearkin.errors import InputError as InputError
-    from nearkin.evaluation.evaluate import Evaluation as Evaluation
+    from nearkin.evaluation.costs import column_costs as column_costs
     from nearkin.evaluation.evaluate import evaluate as evaluate
+    from nearkin.evaluation.result import Evaluation as Evaluation
     from nearkin.features.derived import Entropy as Entropy
     from nearkin.features.embedding import Embed as Embed
     from nearkin.features.images import Pictures as Pictures
     from nearkin.io import read as read
+    from nearkin.learn.auto import Auto as Auto
+    from nearkin.learn.bayes import NaiveBayes as NaiveBayes
+    from nearkin.learn.bayes import posterior as posterior
     from nearkin.learn.knn import KNN as KNN
     from nearkin.learn.knn_model import KNNModel as KNNModel
+    from nearkin.learn.svm import SVM as SVM
     from nearkin.search.index import Index as Index
     from nearkin.search.index import build_index as build_index
     from nearkin.search.metrics import Minkowski as Minkowski
@@ -30,15 +36,21 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "apps.report": ("write_report",),
     "data": ("threads",),
     "errors": ("InputError",),
-    "evaluation.evaluate": ("Evaluation", "evaluate"),
+    "evaluation.costs": ("column_costs",),
+    "evaluation.evaluate": ("evaluate",),
+    "evaluation.result": ("Evaluation",),
     "features.derived": ("Entropy",),
     "features.embedding": ("Embed",),
     "features.images": ("Pictures",),
     "io": ("read",),
+    "learn.auto": ("Auto",),
+    "learn.bayes": ("NaiveBayes", "posterior"),
     "learn.knn": ("KNN",),
     "learn.knn_model": ("KNNModel",),
+    "learn.svm": ("SVM",),
     "search.index": ("Index", "build_index"),
     "search.metrics": ("Minkowski",),
     "search.network": ("network",),

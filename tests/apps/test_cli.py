@@ -201,3 +201,36 @@ def test_songs_like_one_song_are_neither_it_nor_repeated(nearkin, datasets):
     )
     (rows,) = json.loads(nearkin(f"search {options}", datasets / "spotify_songs/spotify_songs.csv.gz").out)["rows"]
     assert len({row["track_id"] for row in rows} - {"6f807x0ima9a1j3VPbc7VN"}) == 10
+
+
+@pytest.mark.parametrize("learner", ["knn", "bayes", "svm", "svm --kernel linear", "auto"])
+def test_each_learner_is_evaluated_saved_and_explained(nearkin, learner):
+    options = f"fruit.csv --target kind --ignore name --learner {learner}"
+    assert nearkin(f"evaluate {options} --folds 2").out.startswith("accuracy 1.0000")
+    assert json.loads(nearkin(f"fit {options} -o fruit.kin --json").out)["task"] == "classify"
+    assert nearkin("predict fruit.kin fruit.csv --explain").out.startswith("0: pear (probability")
+    reasons = json.loads(nearkin("predict fruit.kin fruit.csv --explain --json").out)["explanations"]
+    assert [one["prediction"] for one in reasons[:2]] == ["pear", "apple"]
+
+
+def test_a_report_with_groups_and_costs(nearkin):
+    result = json.loads(nearkin("evaluate fruit.csv --target kind --groups name --costs --report out.html --json").out)
+    assert (set(result["column_costs"]), result["giveaways"]["colour"]) == ({"size", "colour"}, 1)
+    assert "Confusion matrix" in Path("out.html").read_text()
+    assert "no setting k" in nearkin("evaluate fruit.csv --target kind --learner svm -k 3", status=2).err
+
+
+def test_a_formula_stays_text_in_explanations_written_for_a_spreadsheet(nearkin):
+    Path("odd.csv").write_text("x,label\n" + "1,=1+1\n9,b\n" * 5)
+    nearkin("fit odd.csv --target label -o odd.kin")
+    nearkin("predict odd.kin odd.csv --explain -o out.csv")
+    assert [cell[:5] for cell in pl.read_csv("out.csv").row(0)] == ["'=1+1"] * 2
+
+
+@pytest.mark.parametrize("learner", ["knn", "bayes", "svm", "auto"])
+@pytest.mark.parametrize("labels", ["aaaaaa", "aaaaab", "aa?bb?"])
+def test_one_class_a_class_of_one_row_and_gaps_in_the_target(nearkin, learner, labels):
+    Path("few.csv").write_text("x,y\n" + "".join(f"{row},{label}\n" for row, label in enumerate(labels)))
+    result = json.loads(nearkin(f"evaluate few.csv --target y --learner {learner} --json").out)
+    assert (result["tested"], 0 <= result["score"] <= 1) == (6 - labels.count("?"), True)
+    assert "9 folds but only" in nearkin(f"evaluate few.csv --target y --learner {learner} --folds 9", status=2).err

@@ -12,16 +12,8 @@ import nearkin as nk
 from nearkin.learn.auto import Auto
 from nearkin.learn.bayes import NaiveBayes
 from nearkin.learn.svm import SVM
-from nearkin.store import tree
 
 LEARNERS = [NaiveBayes(), SVM("linear"), SVM("linear", taught=True), SVM("rbf"), SVM("poly"), Auto()]
-SAVED = {
-    "auto": ("AutoModel",),
-    "bayes": ("Factor", "NaiveBayesModel"),
-    "bayes_counts": ("Moments", "Tally"),
-    "svm": ("SVMModel",),
-    "svm_machines": ("Kernel", "Planes", "Supports"),
-}
 every_learner = pytest.mark.parametrize("learner", LEARNERS, ids=["bayes", "linear", "taught", "rbf", "poly", "auto"])
 
 
@@ -46,10 +38,7 @@ def examples(kind):
 
 @every_learner
 @pytest.mark.parametrize("kind", ["array", "wide", "texts", "pictures", "table"])
-def test_every_kind_of_data_is_learned_explained_and_saved(learner, kind, tmp_path, monkeypatch):
-    for module, names in SAVED.items():
-        for name in set(names) - set(tree.TYPES):
-            monkeypatch.setitem(tree.TYPES, name, f"nearkin.learn.{module}")
+def test_every_kind_of_data_is_learned_explained_and_saved(learner, kind, tmp_path):
     data, labels = examples(kind)
     model = learner.fit(data, labels)
     predicted, chances = model.predict(data), model.probabilities(data)
@@ -57,8 +46,7 @@ def test_every_kind_of_data_is_learned_explained_and_saved(learner, kind, tmp_pa
     assert_allclose(chances.sum(axis=1), 1)
     assert_array_equal(model.classes[chances.argmax(axis=1)], predicted)
     assert model.predict(data[:0]).shape == (0,)
-    if kind != "wide" or model.settings.get("winner") != "k-NN":  # whose explanation names every column
-        assert [one.prediction for one in model.explain(data[:3])] == predicted[:3].tolist()
+    assert [one.prediction for one in model.explain(data[:3])] == predicted[:3].tolist()
     nk.save(model, tmp_path / "model.kin")
     assert_array_equal(nk.load(tmp_path / "model.kin").probabilities(data), chances)
 

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.sparse import csr_array
 
 import nearkin as nk
 from nearkin.features.guide import Guide
@@ -115,7 +116,20 @@ def test_an_explanation_shows_the_voters_and_what_they_share():
 def test_texts_are_explained_by_their_shared_terms():
     known, unknown = nk.KNN(1).fit(["win cash now", "see you"], ["spam", "ham"]).explain(["cash prize", "zebra"])
     assert (known.neighbours[0].alike_in, known.neighbours[0].cells) == (
-        (("text has cash", 1),),
+        (("cash", 1),),
         {"text": "win cash now"},
     )
     assert unknown.neighbours == ()
+
+
+def test_adult_and_titanic_with_no_setting(datasets):
+    train, test = (nk.read(datasets / "adult" / name) for name in ("adult.data", "adult.test"))
+    test = test.with_columns(pl.col("column_15").str.strip_suffix("."))
+    assert nk.evaluate(nk.KNN(), train, "column_15", test=test).score >= 0.865
+    assert nk.evaluate(nk.KNN(), nk.read(datasets / "titanic/train.csv"), "Survived").score >= 0.81
+
+
+def test_very_wide_sparse_rows_are_explained_by_their_shared_columns():
+    rows = csr_array(([1.0, 2.0, 1.0], [0, 2**31 - 2, 5], [0, 2, 3]), (2, 2**31 - 1))
+    (why,) = nk.KNN(1).fit(rows, ["a", "b"]).explain(rows[:1])
+    assert why.neighbours[0].alike_in == (("column_2147483647", 0.8), ("column_1", 0.2))

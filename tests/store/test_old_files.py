@@ -1,7 +1,9 @@
 """Files written in each format version open for ever. Never write these again: add a folder for a new version."""
 
+import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import nearkin as nk
@@ -30,3 +32,34 @@ def test_format_1_indexes():
     vectors = nk.load(FORMAT_1 / "vector_index.kin")
     assert (vectors.metric, vectors.with_rows([1, 1]).ids.tolist()) == ("cosine", [0, 2, 3, 4, 5, 40, 41])
     assert vectors.like(40, 1).ids.item() == 0
+
+
+SHOPPER = {
+    "age": [22, 61],
+    "size": ["S", "L"],
+    "lat": [60, 49],
+    "lon": [25, 2],
+    "tags": ["a|b", "c|d"],
+    "host": ["aa", "xyz"],
+}
+QUESTIONS = {
+    **dict.fromkeys(["weighted_knn", "bayes", "linear_svm", "kernel_svm", "auto"], SHOPPER),
+    **dict.fromkeys(["text_knn", "text_bayes"], ("cat purrs", "bank loan")),
+    "picture_knn": np.array([np.eye(8), np.ones((8, 8)) - np.eye(8)]),
+    "sparse_knn": [[1, 0, 0], [0, 0, 1]],
+    "network_knn": ["a", "d"],
+    "edit_knn": ["stone", "brick"],
+    "vector_column_knn": {"v": [[0.0, 0.1], [5.0, 5.1]]},
+}
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_format_1_models_answer_as_they_did(name):
+    model, expected = nk.load(FORMAT_1 / f"{name}.kin"), json.loads((FORMAT_1 / "probabilities.json").read_text())
+    assert model.predict(QUESTIONS[name]).tolist() == ["first", "second"]
+    np.testing.assert_allclose(model.probabilities(QUESTIONS[name]), expected[name], atol=1e-5)
+
+
+def test_format_1_functions_are_passed_again():
+    assert nk.load(FORMAT_1 / "own_metric.kin", metric=lambda a, b: abs(a[0] - b[0])).like(0, 1).ids.item() == 2
+    assert nk.load(FORMAT_1 / "vectoriser.kin", vectoriser=len).search(["xyz"], 1).ids.item() == 1

@@ -9,7 +9,7 @@ from nearkin.errors import InputError
 from nearkin.evaluation import measures
 from nearkin.evaluation.giveaways import giveaways
 from nearkin.evaluation.plan import Plan, planned
-from nearkin.evaluation.result import Evaluation as Evaluation
+from nearkin.evaluation.result import Evaluation
 from nearkin.evaluation.scores import Confusion, Residuals
 from nearkin.evaluation.trials import Learner, joined_probabilities, run, widened
 from nearkin.evaluation.twins import has_twin
@@ -90,6 +90,6 @@ def _classes(plan: Plan, answered: Array) -> Array:
         raise InputError("The target was taken for labels, but the learner predicts numbers; pass task='regress'.")
     if (answered.dtype.kind in "UO") != (classes.dtype.kind == "U"):
         raise InputError(
-            "The learner's answers and the target's labels are not both text, or both numbers; make them so."
+            "The learner's answers and the target's labels are not both text, or both numbers; with unknown=, use text."
         )
     return np.union1d(classes, answered.astype(str) if answered.dtype == object else answered)

@@ -14,6 +14,7 @@ from nearkin.features.sparse import Array, Sparse, is_scipy_sparse
 from nearkin.features.tables import as_table, column_named, is_table, listed, numbered_names
 from nearkin.features.vectors import as_matrix
 
+GUIDE = "all columns together"  # the name of the feature that `guide` makes
 OBJECT_METRICS = ("edit", "network", "own")
 
 

@@ -35,7 +35,7 @@ def as_rows(data: Any, are_objects: bool = False, what: str = "rows") -> Any:
 
 def is_one_item(data: Any, is_picture: bool) -> bool:
     """Whether a query is one text, set or picture, rather than a list of them."""
-    shape = data.shape if isinstance(data, np.ndarray) and data.dtype != object else ()
+    shape: tuple[int, ...] = data.shape if isinstance(data, np.ndarray) and data.dtype != object else ()
     is_one_picture = hasattr(data, "getbands") or len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     return isinstance(data, str | bytes | Set) or (is_picture and is_one_picture)
 

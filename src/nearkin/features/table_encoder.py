@@ -45,13 +45,13 @@ class TableEncoder:
 
     def blocks(self, data: Any, what: str = "rows") -> list[Items]:
         """Each column's features, apart."""
-        table = with_derived(self._named(data, what), self.derived)
+        table = with_derived(self.named(data, what), self.derived)
         with naming_files(table):
             return [
-                column.encode(*(_column(table, name, what) for name in names_of(column))) for column in self.columns
+                column.encode(*(column_in(table, name, what) for name in names_of(column))) for column in self.columns
             ]
 
-    def _named(self, data: Any, what: str) -> pl.DataFrame:
+    def named(self, data: Any, what: str) -> pl.DataFrame:
         used = [name for name in self.inputs if self.derived or any(name in names_of(one) for one in self.columns)]
         if isinstance(data, list | tuple) and not data:
             return pl.DataFrame(schema=used)
@@ -109,7 +109,7 @@ def names_of(column: Any) -> tuple[str, ...]:
     return getattr(column, "names", (column.name,))
 
 
-def _column(table: pl.DataFrame, name: str, what: str) -> pl.Series:
+def column_in(table: pl.DataFrame, name: str, what: str) -> pl.Series:
     if (found := find_column(table.columns, name)) is None:
         raise InputError(f"The {what} lack the model's column {name!r}; they have {listed(table.columns)}.")
     return table[found]

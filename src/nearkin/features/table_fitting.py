@@ -26,7 +26,7 @@ UNSCALED_METRICS = ("jaccard", "canberra", "bray_curtis", "hamming")  # where 0 
 @dataclass(frozen=True)
 class _Setting:
     style: str  # for numbers: "scaled", "raw", "gower" or "hamming"
-    labels: Array | None
+    labels: Array | None  # for a lone column only: among others, its weight would be judged on rows that it had seen
     is_alone: bool
 
 
@@ -40,9 +40,9 @@ def fit_table(
     types, left_out = _types(whole, encoding, [name for name, _ in recipes], metric)
     is_scaled = scale and (encoding.scale or metric not in UNSCALED_METRICS)
     style = metric if metric in ("gower", "hamming") else "scaled" if is_scaled else "raw"
-    fitted = _fit_all(whole, types, _Setting(style, labels, len(types) == 1), metric)
+    fitted = _fit_all(whole, types, _Setting(style, labels if len(types) == 1 else None, len(types) == 1), metric)
     if all(one == "constant" for one in fitted.values()):  # one row, say: later ones may still differ from it
-        fitted = _fit_all(whole, types, _Setting("raw", labels, len(types) == 1), metric)
+        fitted = _fit_all(whole, types, _Setting("raw", None, len(types) == 1), metric)
     left_out |= {name: why for name, why in fitted.items() if isinstance(why, str)}
     if len(types) > 1 and sum(not isinstance(one, str) for one in fitted.values()) == 1:  # it is alone after all
         types = {name: kind for name, kind in types.items() if name not in left_out}

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from nearkin.features.encoding import GUIDE
 from nearkin.features.items import Items
 from nearkin.features.sparse import Sparse
 from nearkin.features.table_encoder import TableEncoder, side_by_side
 
 if TYPE_CHECKING:
     from nearkin.features.guide import Guide
-
-GUIDE = "all columns together"
 
 
 @dataclass(frozen=True)

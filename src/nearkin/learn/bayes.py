@@ -16,9 +16,9 @@ from nearkin.features.table_encoder import TableEncoder
 from nearkin.features.targets import TASKS, labelled
 from nearkin.features.vectors import check_finite
 from nearkin.learn.base import AnswerColumns, Learner
-from nearkin.learn.bayes_columns import by_column, holds, keeping_gaps, with_new_levels
+from nearkin.learn.bayes_columns import holds, keeping_gaps, with_new_levels
 from nearkin.learn.bayes_counts import Bells, Moments, Rates, Tally, has_negatives
-from nearkin.learn.bayes_scores import MOST_UNUSED, feature_names, most_telling, named, softmax, two_best
+from nearkin.learn.class_scores import MOST_UNUSED, feature_names, most_telling, named, softmax, two_best
 from nearkin.learn.explanation import Explanation
 
 DISTRIBUTIONS = ("gaussian", "categorical", "multinomial", "complement")
@@ -104,7 +104,7 @@ class NaiveBayes(Learner):
         if not isinstance(encoder, TableEncoder) or encoder.is_text:
             return encoder, [items]
         encoder = keeping_gaps(encoder)
-        return encoder, by_column(encoder, rows)
+        return encoder, encoder.blocks(rows)
 
     def _distribution(self, held: str, block: Items, suits_complement: bool) -> str:
         counted = self.distribution if self.distribution in TERM_SMOOTHING else None
@@ -257,7 +257,7 @@ def _block_rows(distribution: str, rows: Items) -> int:
 
 def _blocks(encoder: Encoder, data: Any) -> list[Items]:
     if isinstance(encoder, TableEncoder):
-        return by_column(encoder, data)
+        return encoder.blocks(data)
     items = encoder.encode(data)
     items.check_finite("rows") if isinstance(items, Sparse) else check_finite(items)
     return [items]

@@ -8,9 +8,8 @@ import polars as pl
 
 from nearkin.features.columns import CategoryColumn, NumberColumn, levels
 from nearkin.features.derived import with_derived
-from nearkin.features.items import Items
 from nearkin.features.sparse import Sparse
-from nearkin.features.table_encoder import TableEncoder, _column, names_of
+from nearkin.features.table_encoder import TableEncoder, column_in
 
 
 def keeping_gaps(encoder: TableEncoder) -> TableEncoder:
@@ -33,7 +32,7 @@ def with_new_levels(encoder: TableEncoder, data: Any) -> TableEncoder:
     def grown(column: Any) -> Any:
         if not isinstance(column, CategoryColumn):
             return column
-        cells = _column(table, column.name, "rows")
+        cells = column_in(table, column.name, "rows")
         known = column.encode(cells)
         assert isinstance(known, Sparse)
         strangers = levels(cells).filter(np.diff(known.starts) == 0)
@@ -43,15 +42,10 @@ def with_new_levels(encoder: TableEncoder, data: Any) -> TableEncoder:
     return replace(encoder, columns=tuple(map(grown, encoder.columns)))
 
 
-def by_column(encoder: TableEncoder, data: Any) -> list[Items]:
-    table = _table(encoder, data)
-    return [one.encode(*(_column(table, name, "rows") for name in names_of(one))) for one in encoder.columns]
-
-
 def holds(column: Any) -> str:
     """Which of "levels", "terms" and "numbers"."""
     return "levels" if isinstance(column, CategoryColumn) else "terms" if hasattr(column, "terms") else "numbers"
 
 
 def _table(encoder: TableEncoder, data: Any) -> pl.DataFrame:
-    return with_derived(encoder._named(data, "rows"), encoder.derived)
+    return with_derived(encoder.named(data, "rows"), encoder.derived)

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.errors import InputError
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
-from nearkin.learn.bayes_scores import entries, keys_of, narrowed
+from nearkin.learn.class_scores import entries, keys_of, narrowed
 
 LEAST_VARIANCE = 1e-9  # as a share of the widest column's
 

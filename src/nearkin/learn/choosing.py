@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data import InMemory, spans
 from nearkin.features.encoding import AsTheyAre, Encoder
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
@@ -22,6 +23,7 @@ from nearkin.search.twins import fingerprints
 MOST_ROWS = 50_000  # that weights are learned among
 MOST_CELLS = 6_000_000  # rows x stored numbers, likewise
 WEIGHT_QUERIES = 3_000
+FEWEST_QUERIES = 150  # under an encoder that must be refitted for each fold
 RIVAL_WORK = 2e9  # multiplications that trying another metric may take
 RIVAL_MARGIN = 0.97  # it must leave no more than this share of the error
 
@@ -85,16 +87,22 @@ def weighted_encoder(
     some, own = problem.only(chosen), [block[chosen] for block in blocks]
     queries = min(WEIGHT_QUERIES, tuning.most_queries(problem.classes), max(int(2e5 / stored), 500))
     folds, first = weighting.cross_fitted(own, some.answers, some.classes, queries)
-    factors = weighting.learned_factors(folds, first, some.answers, some.classes > 0)
+    halves, sizes = weighting.halves(folds), weighting.spreads(folds[0].blocks)
+    learned = (
+        InMemory(halves)
+        .map(lambda half: weighting.learned_factors(half, first, some.answers, some.classes > 0))
+        .collect()
+    )
+    factors = weighting.averaged(learned[0], learned[1], sizes)
 
-    def tuned(fold: weighting.Fold) -> Tuning:
-        vectors = weighted(fold.blocks, factors.tolist())
+    def tuned(fold: weighting.Fold, by: Array) -> Tuning:
+        vectors = weighted(fold.blocks, by.tolist())
         examples, members = some.examples(
             "euclidean", AsTheyAre(vectors.shape[1], isinstance(vectors, Sparse)), vectors
         )
         return some.tuned(examples, vectors, members[np.flatnonzero(np.isin(members.rows, fold.queries))])
 
-    shares, guide = factors**2 * weighting.spreads(folds[0].blocks), None
+    shares, guide = factors**2 * sizes, None
     if len(factors) > len(blocks) and factors[-1]:
         from nearkin.features.guide import Guide
 
@@ -104,7 +112,26 @@ def weighted_encoder(
     encoder = WeightedEncoder(table, guide, tuple(factors[: len(blocks) + (guide is not None)].tolist()))
     shares = np.sqrt(shares[: len(blocks)])
     weights = dict(zip(table.groups, (shares / (shares.sum() or 1)).tolist(), strict=True))
-    return encoder, weighted(guided(blocks, guide), encoder.factors), reduce(Tuning.merge, map(tuned, folds)), weights
+    trials: InMemory[tuple[weighting.Fold, Array]] = InMemory(
+        [(fold, by) for half, by in zip(halves, learned[::-1], strict=True) for fold in half]
+    )
+    scores = trials.fold(lambda trial: tuned(*trial), Tuning.merge)
+    return encoder, weighted(guided(blocks, guide), encoder.factors), scores, weights
+
+
+def tuned_out_of_fold(
+    problem: Problem, metric: MetricChoice, order_by: Items, encoded_without: Callable[[Array], tuple[Encoder, Items]]
+) -> Tuning:
+    """For an encoder that reads the labels: each query is judged under one that was fitted without it."""
+    rows = _scrambled(order_by, problem.answers)
+    size = min(-(-len(rows) // 4), tuning.most_queries(problem.classes))
+
+    def tuned(held_out: Array) -> Tuning:
+        encoder, items = encoded_without(held_out)
+        examples, members = problem.examples(metric, encoder, items)
+        return problem.tuned(examples, items, members[np.flatnonzero(np.isin(members.rows, held_out))])
+
+    return reduce(Tuning.merge, (tuned(rows[span]) for span in spans(min(len(rows), max(size, FEWEST_QUERIES)), size)))
 
 
 def _scrambled(items: Items, answers: Array) -> Array:

@@ -17,7 +17,7 @@ class Neighbour:
     alike_in: Shares  # the columns or terms that make it near, as shares of 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Explanation:
     """One row's prediction. A k-NN model gives `neighbours`; naive Bayes and a linear SVM give `evidence`."""
 
@@ -26,7 +26,7 @@ class Explanation:
     neighbours: tuple[Neighbour, ...] = ()
     evidence: Shares = ()  # what each feature adds to the predicted class's lead over the runner-up
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = [
             _short(self.prediction) + ("" if self.probability is None else f" (probability {self.probability:.2f})")
         ]

@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
+from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items
 from nearkin.features.tables import is_table
 from nearkin.features.targets import TASKS, Labelled, labelled
 from nearkin.learn import tuning
 from nearkin.learn.base import AnswerColumns, Learner
-from nearkin.learn.choosing import Problem, best_metric, weighted_encoder
+from nearkin.learn.choosing import Problem, best_metric, tuned_out_of_fold, weighted_encoder
 from nearkin.learn.examples import Members
 from nearkin.learn.knn_model import UNKNOWN, KNNModel, totals_of
 from nearkin.learn.strangers import stranger_distance
@@ -115,10 +117,18 @@ class KNN(Learner):
         table = train.rows if is_table(train.rows) else None
         examples, members = problem.examples(metric, encoder, items, rows=train.kept, table=table)
         if tuned is None and len(items) > 1 and len(ks) * len(self._kinds_of_votes(metric)) > 1:
-            tuned = problem.tuned(examples, items, problem.sample(members))
+            if classifies and uses_labels and len(items) >= FEWEST_TO_WEIGH and _is_taught(encoder):
+                tuned = tuned_out_of_fold(problem, metric, items, partial(self._encoded_without, train))
+            else:
+                tuned = problem.tuned(examples, items, problem.sample(members))
         k, votes = (ks[0], self._kinds_of_votes(metric)[0]) if tuned is None else tuned.best
         totals = totals_of(members, labels)
         return KNNModel(k, votes, examples, labels, totals, train.given, tuned, tuple(weights.items())), items, members
+
+    def _encoded_without(self, train: Labelled, held_out: Positions) -> tuple[Encoder, Items]:
+        rest = train.only(np.delete(np.arange(len(train.answers)), held_out))
+        encoder, _ = self.encoder_for(rest.rows, name_of(self.metric), rest.answers)
+        return encoder, encoder.encode(train.rows)
 
     def _reach(self, train: Labelled, rate: float, metric: MetricChoice) -> float:
         if train.task != "classify":
@@ -138,3 +148,9 @@ class KNN(Learner):
             )
 
         return stranger_distance(nearest, train.answers, rate)
+
+
+def _is_taught(encoder: Encoder) -> bool:
+    """Whether it has read the labels, as that of a lone column of text or of pictures does."""
+    columns = getattr(encoder, "columns", ())
+    return encoder.is_text or (len(columns) == 1 and getattr(columns[0], "method", None) == "fisherfaces")

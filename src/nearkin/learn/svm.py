@@ -15,7 +15,7 @@ from nearkin.features.targets import TASKS, Labelled, labelled
 from nearkin.features.vectors import check_finite
 from nearkin.learn import svm_solvers
 from nearkin.learn.base import AnswerColumns, Learner
-from nearkin.learn.bayes_scores import entries, feature_names, labels_or_refuse, most_telling, named, softmax, two_best
+from nearkin.learn.class_scores import entries, feature_names, labels_or_refuse, most_telling, named, softmax, two_best
 from nearkin.learn.explanation import Explanation, Shares
 from nearkin.learn.svm_machines import Planes, Supports
 

@@ -9,7 +9,7 @@ import numpy as np
 from nearkin.data import InMemory
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
-from nearkin.learn.bayes_scores import narrowed
+from nearkin.learn.class_scores import narrowed
 
 
 @dataclass(frozen=True, eq=False)

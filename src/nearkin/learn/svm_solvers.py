@@ -12,7 +12,7 @@ from nearkin.data import InMemory, spans, thread_count, threads
 from nearkin.errors import InputError
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
-from nearkin.learn.bayes_scores import keys_of, narrowed
+from nearkin.learn.class_scores import keys_of, narrowed
 from nearkin.learn.svm_machines import Kernel, Planes, Points, Supports
 
 KERNEL_BYTES = 2**31  # for all the kernel matrices that are being solved at one time

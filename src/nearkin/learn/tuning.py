@@ -41,7 +41,7 @@ class Tuning:
 
 
 def most_queries(classes: int) -> int:
-    return min(MOST_QUERIES, max(2**20 // max(classes, 1), 100))
+    return min(MOST_QUERIES, max(2**19 // max(classes, 1), 100))
 
 
 def leave_one_out(
@@ -94,8 +94,7 @@ def _shares_at_each_k(voters: Voters, ks: Array, votes: Sequence[str], classes: 
 
     def shares(strengths: Array) -> Array:
         totals = summed(strengths)
-        return (totals if classes else summed(strengths * voters.answers)) / (
-            totals.sum(axis=1, keepdims=True) + 1e-300
-        )  # type: ignore[no-any-return]
+        tops = totals if classes else summed(strengths * voters.answers)
+        return tops / (totals.sum(axis=1, keepdims=True) + 1e-300)  # type: ignore[no-any-return]
 
     return [shares(voters.strengths(kind)) for kind in votes]

@@ -20,7 +20,7 @@ FEWEST_FOR_A_GUIDE = 250
 FOLDS = 4
 NEIGHBOURS = 64
 ROUNDS, STEPS, RATE = 3, 12, 0.15
-CAUTION = 5.0  # as if this many rows spoke for each weight's staying where it began
+CAUTION = 3.0  # as if this many rows spoke for each weight's staying where it began
 NEGLIGIBLE = 0.01  # a column is dropped if any two rows differ in it by less than this share of what neighbours do
 
 
@@ -106,6 +106,15 @@ def learned_factors(folds: Sequence[Fold], first: Array, answers: Array, are_cla
     weights = np.exp(logs[:-1])
     least = min(NEGLIGIBLE * (weights * all_gaps.mean(axis=(1, 2))).sum() / 2, (weights * sizes).max())
     return _factors(weights * (weights * sizes >= least), sizes)
+
+
+def halves(folds: Sequence[Fold]) -> list[list[Fold]]:
+    """The folds with the even queries, and with the odd ones. Weights from one half can be judged on the other."""
+    return [[Fold(fold.blocks, fold.queries[half::2]) for fold in folds if len(fold.queries) > half] for half in (0, 1)]
+
+
+def averaged(one: Array, other: Array, sizes: Array) -> Array:
+    return _factors(np.square(one + other), sizes)
 
 
 def _factors(weights: Array, sizes: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +15,7 @@ from nearkin.apps.cli.options import DataFile, Json, Likeness, Output, Reading, 
 from nearkin.apps.cli.terminal import deliver, draw, print_json, printable
 from nearkin.errors import InputError, one_of
 
+LEARNERS = {"knn": "KNN", "bayes": "NaiveBayes", "svm": "SVM", "auto": "Auto"}
 MOST_DRAWN_CLASSES = 25
 
 
@@ -26,9 +27,10 @@ class Learning:
             metavar="COL", help="What to predict: a name, first, last or a number. For a folder, the subfolder."
         ),
     ] = None
-    learner: Annotated[str, typer.Option(help="The learner: knn.")] = "knn"
+    learner: Annotated[str, typer.Option(help="knn, bayes, svm, or auto for the best of those.")] = "knn"
     k: Annotated[int | None, typer.Option("-k", "--k", help="How many neighbours vote. Chosen if left out.")] = None
     votes: Annotated[str | None, typer.Option(help="equal, distance or similarity. Chosen if left out.")] = None
+    kernel: Annotated[str | None, typer.Option(help="For svm: linear, rbf or poly. Chosen if left out.")] = None
     task: Annotated[str | None, typer.Option(help="classify or regress. Chosen if left out.")] = None
 
     def target_in(self, rows: Any, path: Path) -> str:
@@ -38,11 +40,15 @@ class Learning:
             )
         return inputs.column(rows, self.target or "label")
 
-    def knn(self, rows: Any, settings: dict[str, Any]) -> nk.KNN:
-        one_of("--learner", self.learner, ("knn",))
+    def made(self, rows: Any, settings: dict[str, Any]) -> Any:
+        kind = getattr(nk, LEARNERS[one_of("--learner", self.learner, LEARNERS)])
         if settings["scale"] is None and not hasattr(rows, "columns"):
             settings = settings | {"scale": False}  # an array is made a table only so that a column can be its target
-        return nk.KNN(self.k, votes=self.votes, task=self.task, **settings)
+        settings = settings | {"k": self.k, "votes": self.votes, "kernel": self.kernel, "task": self.task}
+        given = {name: value for name, value in settings.items() if value is not None}
+        if foreign := sorted(set(given) - {field.name for field in fields(kind)}):
+            raise InputError(f"The {self.learner} learner has no setting {foreign[0]}; leave --{foreign[0]} out.")
+        return kind(**given)
 
 
 def evaluate(
@@ -53,26 +59,43 @@ def evaluate(
     folds: Annotated[str | None, typer.Option(help="How many folds (5), or loo to leave one out.")] = None,
     holdout: Annotated[float | None, typer.Option(help="Score on this share of the rows, such as 0.3.")] = None,
     seed: Annotated[int, typer.Option(help="Decides the folds or the holdout.")] = 0,
+    groups: Annotated[str | None, typer.Option(metavar="COL", help="Keep rows that share this in one fold.")] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COL", help="Learn from the past, and test on what follows.")
+    ] = None,
+    costs: Annotated[bool, typer.Option("--costs", help="Also score without each column in turn.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a page with charts and mistakes.")
+    ] = None,
     likeness: Likeness,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Score predictions of a column, on rows that were not learned from."""
+    if report is not None and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report} is not named like a page; end the name in .html.")
     rows = inputs.read(data, reading)
     test_rows = None if test is None else inputs.read(test, reading, like=rows)
     with about(data, test):
         target = learning.target_in(rows, data)
-        learner = learning.knn(rows, likeness.settings(rows, target))
+        groups, time = (name and inputs.column(rows, name) for name in (groups, time))
+        learner = learning.made(rows, likeness.settings(rows, target, groups))
         count = int(folds) if folds is not None and folds.isdecimal() else folds
         test_rows = None if test is None else _as_table(test_rows)
-        result = nk.evaluate(learner, _as_table(rows), target, count, seed, holdout=holdout, test=test_rows)
+        arguments = learner, _as_table(rows), target, count, seed
+        how: dict[str, Any] = {"holdout": holdout, "test": test_rows, "groups": groups, "time": time}
+        result = nk.evaluate(*arguments, **how)
+        column_costs = nk.column_costs(*arguments, **how) if costs else None
+    if report is not None:
+        nk.write_report(result, report, data.name, column_costs)
     inputs.note_left_out(result.left_out)
     if as_json:
-        names = ("score", "score_name", "spread", "baseline", "method", "classes", "confusion", "settings")
-        shown = {name: getattr(result, name) for name in names}
-        print_json(shown | {"tested": len(result.rows), "left_out": dict(result.left_out)})
-    else:
-        _show(result)
+        print_json(result.as_dict() | ({} if column_costs is None else {"column_costs": column_costs}))
+        return
+    _show(result)
+    if column_costs is not None:
+        print()
+        draw(["without", f"{result.score_name} lost"], ((name, f"{cost:.4f}") for name, cost in column_costs.items()))
 
 
 def fit(
@@ -93,12 +116,19 @@ def fit(
     rows = inputs.read(data, reading)
     with about(data):
         target, weights = learning.target_in(rows, data), weights and inputs.column(rows, weights)
-        learner = learning.knn(rows, likeness.settings(rows, target, weights) | {"unknown": unknown})
+        learner = learning.made(rows, likeness.settings(rows, target, weights) | {"unknown": unknown})
         model = learner.fit(_as_table(rows), target, weights)
     inputs.note_left_out(model.encoder.left_out)
     nk.save(model, output)
     if as_json:
-        print_json({"model": str(output), **model.settings, "left_out": dict(model.encoder.left_out)})
+        print_json(
+            {
+                "model": str(output),
+                **model.settings,
+                "weights": getattr(model, "weights", {}),
+                "left_out": dict(model.encoder.left_out),
+            }
+        )
     else:
         print(printable(f"Saved {output}: {_described([model.settings])}"))
 
@@ -108,6 +138,7 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A file written by nearkin fit.")],
     data: DataFile,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each class's probability.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the examples or the evidence behind each.")] = False,
     output: Output = None,
     reading: Reading = None,
     as_json: Json = False,
@@ -128,10 +159,24 @@ def predict(
         if probabilities:
             result |= {"classes": fitted.classes, "probabilities": (shares := fitted.probabilities(rows))}
             table |= {f"p({label})": share for label, share in zip(fitted.classes, shares.T, strict=True)}
-    if output or not as_json:
+        if explain:
+            reasons = fitted.explain(rows)
+            result["explanations"] = [asdict(one, dict_factory=_without_pictures) for one in reasons]
+            table["explanation"] = list(map(str, reasons))
+    if explain and not (output or as_json or probabilities):
+        for name, reason in zip(files.get("file", range(len(reasons))), reasons, strict=True):
+            print(*map(printable, f"{name}: {reason}".splitlines()), sep="\n")
+    elif output or not as_json:
         deliver(pl.DataFrame(table), output)
     if as_json:
         print_json(result | ({"files": files["file"]} if files else {}))
+
+
+def _without_pictures(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    plain = dict(pairs)
+    if "cells" in plain:
+        plain["cells"] = {name: cell for name, cell in plain["cells"].items() if not isinstance(cell, bytes)}
+    return plain
 
 
 def _as_table(rows: Any) -> Any:
@@ -144,9 +189,15 @@ def _as_table(rows: Any) -> Any:
 def _described(settings: Any) -> str:
     """Each setting, with every value that it took in some fold."""
     values = {
-        name: sorted({str(one[name]) for one in settings}, key=lambda text: (len(text), text)) for name in settings[0]
+        name: sorted({_text(one[name]) for one in settings if name in one}, key=lambda text: (len(text), text))
+        for own in settings
+        for name in own
     }
     return ", ".join(f"{name} {'/'.join(taken)}" for name, taken in values.items())
+
+
+def _text(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def _show(result: nk.Evaluation) -> None:
@@ -154,7 +205,13 @@ def _show(result: nk.Evaluation) -> None:
     how = f"{result.method}, {len(result.rows):,} rows"
     print(f"{result.score_name:<9}{result.score:.4f} +/- {result.spread:.4f}  ({how})")
     print(f"baseline {result.baseline:.4f}  (always {doing_nothing})")
-    print(f"settings {_described(result.settings)}")
+    print("also     " + ", ".join(f"{name} {value:.4g}" for name, value in result.measures.items()))
+    print(printable(f"settings {_described(result.settings)}"))
+    for sentence in result.notes:
+        print(printable(f"note     {sentence}"))
+    if leaderboard := getattr(result.first_fold.model, "leaderboard", ()):
+        print()
+        draw(["learner, in the first fold", "score", "spread"], leaderboard)
     if result.classes is not None and result.confusion is not None and len(result.classes) <= MOST_DRAWN_CLASSES:
         print()
         labels = result.classes.tolist()
