@@ -1,7 +1,7 @@
 """k nearest neighbours: answer as the most similar examples do."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -152,5 +152,5 @@ class KNN(Learner):
 
 def _is_taught(encoder: Encoder) -> bool:
     """Whether it has read the labels, as that of a lone column of text or of pictures does."""
-    columns = getattr(encoder, "columns", ())
+    columns: Sequence[Any] = getattr(encoder, "columns", ())
     return encoder.is_text or (len(columns) == 1 and getattr(columns[0], "method", None) == "fisherfaces")
