@@ -4,12 +4,15 @@ import tarfile
 from functools import partial
 
 import numpy as np
+import polars as pl
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 from sklearn.svm import SVC
 
 import nearkin as nk
-from benchmarks import datasets
+from benchmarks import accuracy, datasets
 from benchmarks.harness import OURS, Contest, Row
 
 PEER = "scikit-learn"
@@ -69,9 +72,16 @@ def multinomial(step: int = 1) -> Contest:
     return fit_and_predict(MultinomialNB(), counts[trains], groups[trains], counts[~trains], groups[~trains])
 
 
+def categorical() -> Contest:
+    train, test = (accuracy.adult(name).select(pl.col(pl.String)) for name in ("data", "test"))
+    labels, truth = (one.drop_in_place("column_15").to_numpy().astype(str) for one in (train, test))
+    return fit_and_predict(make_pipeline(OrdinalEncoder(), CategoricalNB()), train, labels, test, truth)
+
+
 ROWS = [
     Row("Other learners", "RBF SVM, fit 10,000 Fashion-MNIST rows", rbf_training),
     Row("Other learners", "RBF SVM, predict 2,000 from 10,000 Fashion-MNIST rows", rbf_prediction),
     Row("Other learners", "Gaussian naive Bayes on Fashion-MNIST, fit and predict", gaussian),
     Row("Other learners", "Multinomial naive Bayes on newsgroup counts, fit and predict", multinomial),
+    Row("Other learners", "Categorical naive Bayes on Adult's categories, fit and predict", categorical),
 ]

@@ -188,3 +188,13 @@ def test_one_row_of_a_pandas_table_is_matched_by_name():
 def test_rows_that_do_not_fit_are_refused(table, message):
     with pytest.raises(nk.InputError, match=message):
         fit_encoder({"x": [1, 2]}).encode(table)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+@pytest.mark.parametrize("later", [["Red", " red ", "GRÜN", "blue", "pink", "", None], [None]])
+def test_a_long_column_of_categories_is_encoded_as_its_short_pieces_are(metric, later):
+    index = nk.build_index({"colour": ["red", "grün", "Blue", None], "size": [1, 2, 3, 4]}, metric=metric)
+    picks = np.random.default_rng(0).integers(len(later), size=3_000)
+    rows = pl.DataFrame({"colour": pl.Series(later, dtype=pl.String)[picks], "size": picks})
+    pieces = [index.search(piece, 4).distances for piece in rows.iter_slices(500)]
+    assert np.array_equal(index.search(rows, 4).distances, np.concatenate(pieces))

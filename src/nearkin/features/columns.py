@@ -98,8 +98,9 @@ class CategoryColumn:
         return 1 if self.numbered else len(self.levels)
 
     def encode(self, column: pl.Series) -> Matrix | Sparse:
-        spelled = levels(as_held(column, self.held))
-        codes = spelled.cast(self._numbering, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        values, places = _distinct(as_held(column, self.held))
+        spelled = levels(values)
+        codes = _numbers_in(self._numbering, spelled)[places]
         if self.held == "text" and column.dtype.is_float():  # "1.10" may have been read as 1.1
             _refuse(
                 column,
@@ -107,13 +108,26 @@ class CategoryColumn:
                 "the model's column held text, so read it with like=model",
             )
         if self.numbered:
-            return np.where((spelled == "").to_numpy(), self.gap, codes)[:, None]
+            return np.where((spelled == "").to_numpy()[places], self.gap, codes)[:, None]
         known = codes[codes >= 0]
         return Sparse(np.ones(len(known)), known, np.append(0, np.cumsum(codes >= 0)), self.width)
 
     @cached_property
     def _numbering(self) -> pl.Enum:
         return pl.Enum(self.levels.tolist())
+
+
+def _numbers_in(numbering: pl.Enum, texts: pl.Series) -> Array:
+    """Each text's number, or -1."""
+    return texts.cast(numbering, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+
+def _distinct(column: pl.Series) -> tuple[pl.Series, Array | slice]:
+    """Values, and each row's place among them, so that a text that recurs is spelled out only once."""
+    if column.dtype != pl.String or len(column) < 2_000 or column.head(400).n_unique() > 100:
+        return column, slice(None)
+    values = column.unique().drop_nulls()
+    return values.extend_constant(None, 1), _numbers_in(pl.Enum(values), column)
 
 
 @dataclass(frozen=True)

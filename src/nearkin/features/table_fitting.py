@@ -138,7 +138,7 @@ def _fit_column(column: pl.Series, kind: Any, setting: _Setting) -> Any:
     if one_of(f"The type of {column.name!r}", kind, TYPES) == "number":
         return NumberColumn.fit(column, setting.style)
     if kind == "category" or (kind in TERMS and setting.style in ("gower", "hamming")):
-        found = levels(column).unique().sort().to_numpy()
+        found = levels(column.unique() if column.dtype == pl.String else column).unique().sort().to_numpy()
         if len(found) == 1 and (setting.style == "scaled" or not found[0]):
             return "constant" if found[0] else "empty"
         return CategoryColumn(
