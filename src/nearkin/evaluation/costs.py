@@ -9,7 +9,7 @@ from nearkin.errors import InputError
 from nearkin.evaluation.evaluate import carried_out
 from nearkin.evaluation.plan import Plan, planned, with_setting
 from nearkin.evaluation.trials import Learner
-from nearkin.features.tables import is_table, numbered_names
+from nearkin.features.tables import is_table, place_of
 from nearkin.features.targets import Labelled
 
 
@@ -39,7 +39,7 @@ def _without(name: str, plan: Plan) -> Plan:
     def narrowed(data: Labelled) -> Labelled:
         if is_table(data.rows):
             return replace(data, rows=data.rows.drop(name, strict=False))
-        return replace(data, rows=np.delete(data.rows, numbered_names(data.rows.shape[1]).index(name), axis=1))
+        return replace(data, rows=np.delete(data.rows, place_of(name), axis=1))
 
     train = narrowed(plan.train)
     return replace(plan, train=train, tested=train if plan.tested is plan.train else narrowed(plan.tested))

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.evaluation.plan import Plan
 from nearkin.evaluation.trials import usual_answer
-from nearkin.features.tables import is_table
+from nearkin.features.tables import is_table, place_of
 from nearkin.search.results import Array
 
 FOLDS = 5
@@ -56,7 +56,7 @@ def _values(rows: Any, name: str, sample: Array) -> Array:
             return np.asarray(column.hash())
         numbers = column.to_physical().cast(float).to_numpy()
     else:
-        numbers = rows[sample, int(name.rpartition("_")[2]) - 1].astype(float)
+        numbers = rows[sample, place_of(name)].astype(float)
     return np.asarray(np.nan_to_num(numbers, nan=2e300, posinf=1e300, neginf=-1e300))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.evaluation.plan import Plan
 from nearkin.features.sparse import Sparse
-from nearkin.features.tables import find_column, is_table
+from nearkin.features.tables import find_column, is_table, place_of
 from nearkin.search.results import Array
 from nearkin.search.twins import fingerprints
 
@@ -39,7 +39,7 @@ def _keys(rows: Any, like: Any, names: list[str]) -> Array | None:
         if rows.dtype == object:
             return np.array([hash(item) for item in rows]) if all(isinstance(item, str) for item in rows) else None
         if 0 < len(names) < rows.shape[1]:
-            rows = rows[:, [int(name.rpartition("_")[2]) - 1 for name in names]]
+            rows = rows[:, [place_of(name) for name in names]]
         rows = rows.astype(like.dtype if like.dtype.kind == "f" else np.float64, copy=False)
     return fingerprints(rows, np.arange(len(rows)))
 

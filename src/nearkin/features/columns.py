@@ -206,10 +206,11 @@ def numbers(column: pl.Series) -> Array:
         unit = pl.Datetime("us") if column.dtype in (pl.Date, pl.Datetime) else pl.Duration("us")
         return (column.cast(unit).to_physical().cast(pl.Float64) / 1e6).to_numpy()
     is_plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
-    values = (column if is_plain else levels(column)).cast(pl.Float64, strict=False).to_numpy()
+    cells = column if is_plain else levels(column)
+    values = cells.cast(pl.Float64, strict=False).to_numpy()
     wrong = np.abs(values) > LONGEST
     if not is_plain:
-        wrong |= np.isnan(values) & (levels(column) != "").to_numpy()
+        wrong |= np.isnan(values) & (cells != "").to_numpy()
     _refuse(column, wrong, "put a finite number there, or leave it empty")
     return values
 

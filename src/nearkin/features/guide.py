@@ -13,6 +13,7 @@ from scipy.sparse import csr_array, hstack
 
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
+from nearkin.features.vectors import softmax
 
 RIDGE = 2.0  # a coefficient is believed once about this many rows, over their variance, speak for it
 ITERATIONS = 40
@@ -65,7 +66,7 @@ class Guide:
     def feature(self, parts: Sequence[Array]) -> Array:
         """A number in standard deviations, the log-odds of the second of two classes, or each class's probability."""
         total = sum(parts, self.intercepts)
-        return _softmax(total) if total.shape[1] > 1 else total
+        return softmax(total) if total.shape[1] > 1 else total
 
     def _terms(self, blocks: Sequence[Items]) -> list[Any]:
         shapes = iter(zip(self.knots, self.recurring, strict=True))
@@ -108,11 +109,6 @@ def _curve(column: Array, knots: Array, recurring: Array) -> Any:
     )
 
 
-def _softmax(scores: Array) -> Array:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
-
-
 def _loss(scores: Array, truth: Array, classes: int) -> tuple[float, Array]:
     """The loss, and its slope in each score."""
     if not classes:
@@ -120,5 +116,5 @@ def _loss(scores: Array, truth: Array, classes: int) -> tuple[float, Array]:
     if classes == 2:
         chances = 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
         return float(-np.log(np.where(truth, chances, 1 - chances)).sum()), chances - truth
-    chances = _softmax(scores)
+    chances = softmax(scores)
     return float(-np.log(chances[truth == 1] + 1e-300).sum()), chances - truth

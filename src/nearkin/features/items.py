@@ -6,13 +6,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nearkin.features.sparse import Array, Sparse
-from nearkin.features.vectors import owned
+from nearkin.features.vectors import check_finite, owned
 
 Items: TypeAlias = Array | Sparse
 
 
 def as_objects(items: Sequence[Any]) -> Array:
     return np.fromiter(items, object, len(items))
+
+
+def check_values(items: Items, what: str = "rows") -> None:
+    """Refuse NaN, infinity and vectors too long to measure, in dense or sparse rows."""
+    if isinstance(items, Sparse):
+        items.check_finite(what)
+    else:
+        check_finite(items, what)
 
 
 def owned_items(items: Items, keeps_bits: bool, order: Array | None = None) -> Items:

@@ -74,6 +74,11 @@ def numbered_names(count: int) -> list[str]:
     return [f"column_{number + 1}" for number in range(count)]
 
 
+def place_of(numbered_name: str) -> int:
+    """The column, from 0, that one of `numbered_names` stands for."""
+    return int(numbered_name.rpartition("_")[2]) - 1
+
+
 def is_unnamed(names: Sequence[str]) -> bool:
     return list(names) == numbered_names(len(names))
 

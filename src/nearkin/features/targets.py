@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError, one_of
+from nearkin.features.items import check_values
 from nearkin.features.rows import as_rows
 from nearkin.features.sparse import Sparse
 from nearkin.features.tables import column_named, is_table, listed, plain_spelling
-from nearkin.features.vectors import LONGEST, as_matrix, check_finite
+from nearkin.features.vectors import LONGEST, as_matrix
 
 Array = NDArray[Any]
 
@@ -42,10 +43,8 @@ def labelled(
     data: Any, target: Any, task: str | None = None, weights: Any = None, are_objects: bool = False
 ) -> Labelled:
     rows = as_rows(data, are_objects)
-    if isinstance(rows, Sparse):
-        rows.check_finite("rows")
-    if isinstance(rows, np.ndarray):
-        check_finite(rows)
+    if isinstance(rows, Sparse | np.ndarray):
+        check_values(rows)
     if task is None and "category" in str(
         getattr(
             data[target] if hasattr(data, "iloc") and isinstance(target, str) and target in data else target,

@@ -82,6 +82,12 @@ def squared_lengths(matrix: Matrix) -> NDArray[np.float64]:
     return squares
 
 
+def softmax(scores: Matrix) -> Matrix:
+    shares: Matrix = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
 def normalised(matrix: Matrix, kind: type[np.floating], out: Matrix | None = None) -> Matrix:
     """A copy in which equal rows have equal bits: one precision, C order, and 0.0 for -0.0."""
     copy: Matrix = np.add(matrix, kind(0), out=out, dtype=kind, order="C", casting="unsafe")

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
+from nearkin.errors import InputError, rows_taken_from, whole_number
 from nearkin.evaluation.evaluate import evaluate
+from nearkin.evaluation.trials import given
 from nearkin.features.encoding import Encoder, Encoding
 from nearkin.features.sparse import Array, Sparse
 from nearkin.features.tables import is_table
-from nearkin.features.targets import TASKS, Labelled, labelled
+from nearkin.features.targets import Labelled, labelled
 from nearkin.learn.base import Learner
 from nearkin.learn.bayes import NaiveBayes
 from nearkin.learn.explanation import Explanation
@@ -39,8 +40,6 @@ class Auto(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.task is not None:
-            one_of("task", self.task, TASKS)
         for name, least in (("folds", 2), ("most_rows", 2), ("seed", 0)):
             object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
 
@@ -76,11 +75,10 @@ class Auto(Learner):
         return candidates
 
     def _leaderboard(self, candidates: dict[str, Any], sample: Labelled) -> tuple[tuple[str, float, float], ...]:
-        rows = sample.rows.to_scipy() if isinstance(sample.rows, Sparse) else sample.rows
         standings, folds = [], min(self.folds, len(sample.answers))
         for name, learner in candidates.items():
             try:
-                result = evaluate(learner, rows, sample.answers, folds, self.seed)
+                result = evaluate(learner, given(sample.rows), sample.answers, folds, self.seed)
             except InputError as error:  # if the data is at fault, the final fit says so
                 log.debug("Passed over %s: %s", name, error)
             else:

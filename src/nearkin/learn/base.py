@@ -5,16 +5,21 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, one_of
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
 from nearkin.features.tables import as_table, is_table, is_unnamed
-from nearkin.features.targets import Labelled, labelled, respelled
+from nearkin.features.targets import TASKS, Labelled, labelled, respelled
 from nearkin.search.results import Array
 
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(Encoding):
     """Settings, which `fit` turns into a model."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (task := getattr(self, "task", None)) is not None:  # each learner places it among its own arguments
+            one_of("task", task, TASKS)
 
     @property
     def takes_objects(self) -> bool:

@@ -10,15 +10,15 @@ import numpy as np
 from nearkin.data import InMemory, spans
 from nearkin.errors import InputError, one_of, rows_taken_from
 from nearkin.features.encoding import Encoder
-from nearkin.features.items import Items
+from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Array, Sparse
 from nearkin.features.table_encoder import TableEncoder
-from nearkin.features.targets import TASKS, labelled
-from nearkin.features.vectors import check_finite
+from nearkin.features.targets import labelled
+from nearkin.features.vectors import softmax
 from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.bayes_columns import holds, keeping_gaps, with_new_levels
 from nearkin.learn.bayes_counts import Bells, Moments, Rates, Tally, has_negatives
-from nearkin.learn.class_scores import MOST_UNUSED, feature_names, most_telling, named, softmax, two_best
+from nearkin.learn.class_scores import MOST_UNUSED, feature_names, most_telling, named, two_best
 from nearkin.learn.explanation import Explanation
 
 DISTRIBUTIONS = ("gaussian", "categorical", "multinomial", "complement")
@@ -67,8 +67,6 @@ class NaiveBayes(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.task is not None:
-            one_of("task", self.task, TASKS)
         if self.distribution is not None:
             one_of("distribution", self.distribution, DISTRIBUTIONS)
         if self.smoothing is not None and not (isinstance(self.smoothing, int | float) and 0 < self.smoothing < np.inf):
@@ -259,7 +257,7 @@ def _blocks(encoder: Encoder, data: Any) -> list[Items]:
     if isinstance(encoder, TableEncoder):
         return encoder.blocks(data)
     items = encoder.encode(data)
-    items.check_finite("rows") if isinstance(items, Sparse) else check_finite(items)
+    check_values(items)
     return [items]
 
 

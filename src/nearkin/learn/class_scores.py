@@ -14,12 +14,6 @@ MOST_SHARES = 10
 MOST_UNUSED = 2**20  # in wider sparse rows than this, only the columns that are used get a weight
 
 
-def softmax(scores: Array) -> Array:
-    shares: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
-
-
 def labels_or_refuse(labels: Array | None) -> Array:
     if labels is None:
         raise InputError("This model predicts numbers, not classes; fit with task='classify' for those.")

@@ -19,7 +19,7 @@ from nearkin.search.metrics import MetricChoice
 from nearkin.search.results import Array, Positions
 from nearkin.search.twins import fingerprints, repeats_previous
 
-ANSWER, COUNT, WEIGHT = range(3)  # an example's class number or mean target, its rows, and their total weight
+COUNT = 1  # an example's facts are its class number or mean target, its count of rows, and their total weight
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items
 from nearkin.features.tables import is_table
-from nearkin.features.targets import TASKS, Labelled, labelled
+from nearkin.features.targets import Labelled, labelled
 from nearkin.learn import tuning
 from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.choosing import Problem, best_metric, tuned_out_of_fold, weighted_encoder
@@ -54,8 +54,6 @@ class KNN(Learner):
             )
         elif self.k is not None:
             object.__setattr__(self, "k", whole_number("k", self.k))
-        if self.task is not None:
-            one_of("task", self.task, TASKS)
         if self.votes is not None:
             one_of("votes", self.votes, VOTES)
         if self.metric is not None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from nearkin.data import spans
-from nearkin.errors import InputError, rows_taken_from
+from nearkin.errors import rows_taken_from
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items
 from nearkin.features.tables import is_table
 from nearkin.learn.base import AnswerColumns
+from nearkin.learn.class_scores import labels_or_refuse
 from nearkin.learn.examples import COUNT, Examples, Members
 from nearkin.learn.explanation import Explanation, Neighbour
 from nearkin.learn.likeness import Likeness
@@ -66,7 +67,7 @@ class KNNModel:
     @property
     def classes(self) -> Array:
         """The labels in sort order, which is the order of the columns of `probabilities`."""
-        return np.sort(self._labels())
+        return np.sort(labels_or_refuse(self.labels))
 
     def predict(self, data: Any) -> Array:
         """A label or a number for each row."""
@@ -78,7 +79,10 @@ class KNNModel:
 
     def predict_with_probabilities(self, data: Any) -> tuple[Array, Array]:
         """Both, from one search."""
-        items, order = self._encoded(data), np.argsort(self._labels())
+        return self._with_probabilities(self._encoded(data))
+
+    def _with_probabilities(self, items: Items) -> tuple[Array, Array]:
+        order = np.argsort(labels_or_refuse(self.labels))
         shares = np.empty((len(items), len(order)))
         answers = self.answers(items, None, shares)
         shares[~shares.any(axis=1)] = self.totals
@@ -87,9 +91,7 @@ class KNNModel:
     def explain(self, data: Any) -> list[Explanation]:
         """For each row: the prediction, the training rows that voted, and what makes each of them near."""
         items, index = self._encoded(data), self.examples.index
-        predictions, chances = (
-            (self.predict(data), None) if self.labels is None else self.predict_with_probabilities(data)
-        )
+        predictions, chances = (self.answers(items), None) if self.labels is None else self._with_probabilities(items)
         typical = index.at(np.arange(min(len(index), 100)))[1]
         likeness, neighbours = Likeness(self.encoder, typical), [list[Neighbour]() for _ in predictions]
         for numbers, voters, shares in self._ballots(items, None):
@@ -152,11 +154,6 @@ class KNNModel:
 
     def _encoded(self, data: Any) -> Items:
         return self.examples.index.encoded(self.answer_columns.dropped_from(data, self.encoder), "rows")
-
-    def _labels(self) -> Array:
-        if self.labels is None:
-            raise InputError("This model predicts numbers, not classes; fit with task='classify' for those.")
-        return self.labels
 
 
 def totals_of(members: Members, labels: Array | None) -> Array:

@@ -9,13 +9,13 @@ import numpy as np
 
 from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
 from nearkin.features.encoding import Encoder
-from nearkin.features.items import Items
+from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Array, Sparse
-from nearkin.features.targets import TASKS, Labelled, labelled
-from nearkin.features.vectors import check_finite
+from nearkin.features.targets import Labelled, labelled
+from nearkin.features.vectors import softmax
 from nearkin.learn import svm_solvers
 from nearkin.learn.base import AnswerColumns, Learner
-from nearkin.learn.class_scores import entries, feature_names, labels_or_refuse, most_telling, named, softmax, two_best
+from nearkin.learn.class_scores import entries, feature_names, labels_or_refuse, most_telling, named, two_best
 from nearkin.learn.explanation import Explanation, Shares
 from nearkin.learn.svm_machines import Planes, Supports
 
@@ -50,8 +50,6 @@ class SVM(Learner):
         super().__post_init__()
         if self.kernel is not None:
             one_of("kernel", self.kernel, KERNELS)
-        if self.task is not None:
-            one_of("task", self.task, TASKS)
         object.__setattr__(self, "degree", whole_number("degree", self.degree))
         for name in ("C", "coef0", "epsilon", *(() if self.gamma is None else ("gamma",))):
             value, may_be_0 = getattr(self, name), name in ("coef0", "epsilon")
@@ -229,5 +227,5 @@ class SVMModel:
 
     def _encoded(self, data: Any) -> Items:
         items = self.encoder.encode(self.answer_columns.dropped_from(data, self.encoder))
-        items.check_finite("rows") if isinstance(items, Sparse) else check_finite(items)
+        check_values(items)
         return items
