@@ -15,6 +15,10 @@ def as_objects(items: Sequence[Any]) -> Array:
     return np.fromiter(items, object, len(items))
 
 
+def dense(items: Items) -> Array:
+    return items.to_scipy().toarray() if isinstance(items, Sparse) else items  # type: ignore[no-any-return]
+
+
 def check_values(items: Items, what: str = "rows") -> None:
     """Refuse NaN, infinity and vectors too long to measure, in dense or sparse rows."""
     if isinstance(items, Sparse):

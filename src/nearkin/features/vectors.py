@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nearkin.data import InMemory, shares, spans
 from nearkin.errors import InputError
 from nearkin.features.sparse import not_finite
+from nearkin.kernels.codes import LEAST_SQUARE
 
 Matrix = NDArray[Any]  # (rows, columns)
 
@@ -80,6 +81,14 @@ def squared_lengths(matrix: Matrix) -> NDArray[np.float64]:
     """Each row's squared length, summed in no particular order."""
     squares: NDArray[np.float64] = np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64, casting="same_kind")
     return squares
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Each row over its length, in the rows' own precision. Zero vectors stay."""
+    squares = squared_lengths(matrix)
+    lengths = np.where(squares >= LEAST_SQUARE, np.sqrt(squares), np.inf)
+    units: Matrix = np.divide(matrix, lengths[:, None], out=np.empty(matrix.shape, precision(matrix)))
+    return units
 
 
 def softmax(scores: Matrix) -> Matrix:

@@ -61,10 +61,10 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def aligned(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
-    """An array of zeros that begins on a cache line."""
+def aligned(shape: tuple[int, ...], dtype: type[np.generic], make: Callable[..., Array] = np.zeros) -> Array:
+    """An array that begins on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    spare = np.zeros(size + 64, np.uint8)
+    spare = make(size + 64, np.uint8)
     start = -spare.ctypes.data % 64
     return spare[start : start + size].view(dtype).reshape(shape)
 

@@ -3,6 +3,8 @@
 With a row in each lane, a sum runs from the first column to the last and is still vectorised, and narrow
 rows cost no more per column than wide ones. `+ - * /` work lane by lane, also with a plain number on the
 right, and are never fused or reordered.
+
+Sixteen float32 numbers fill the same 64 bytes and work in the same way. They serve bounds, never a distance.
 """
 
 import operator
@@ -17,33 +19,47 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from nearkin.kernels.ir import INDEX, Memory, Value, call, repeated, vector
 
 Lanes = Any
-WIDTH = 8
-_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
+WIDTH, SINGLE_WIDTH = 8, 16
+_DOUBLES, _SINGLES = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.FloatType(), SINGLE_WIDTH)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="nearkin.Lanes")
+    def __init__(self, number: Any) -> None:
+        self.number = number
+        super().__init__(name=f"nearkin.Lanes({number})")
+
+    @property
+    def vector(self) -> Value:
+        return _DOUBLES if self.number == types.float64 else _SINGLES
 
 
-_LANES = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+_LANES, _SINGLE_LANES = _LanesType(types.float64), _LanesType(types.float32)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
-def padded(columns: int) -> int:
-    return -(-columns // WIDTH) * WIDTH
+def padded(columns: int, width: int = WIDTH) -> int:
+    return -(-columns // width) * width
 
 
-def _as_lanes(builder: Value, value: Value) -> Value:
-    return value if value.type == _DOUBLES else repeated(builder, value, WIDTH)
+def _as_lanes(builder: Value, value: Value, kind: Value) -> Value:
+    if value.type == kind:
+        return value
+    if value.type != kind.element:
+        value = (builder.fptrunc if kind == _SINGLES else builder.fpext)(value, kind.element)
+    return repeated(builder, value, kind.count)
+
+
+def _llvm(builder: Value, name: str, *arguments: Value) -> Value:
+    kind = arguments[0].type
+    return call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, *arguments)
 
 
 def _operator(function: Callable[[Any, Any], Any], instruction: str) -> None:
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        return getattr(builder, instruction)(*(_as_lanes(builder, value) for value in arguments))
+        return getattr(builder, instruction)(*(_as_lanes(builder, value, arguments[0].type) for value in arguments))
 
     def result(left: Any, right: Any) -> Any:
-        return _LANES if left == _LANES and right in (_LANES, types.float64) else None
+        return left if isinstance(left, _LanesType) and right in (left, left.number, types.float64) else None
 
     type_callable(function)(lambda context: result)
     lower_builtin(function, _LanesType, types.Any)(emit)
@@ -58,10 +74,12 @@ def _lanewise(emit: Callable[..., Value]) -> Callable[..., Lanes]:
     """A function of lanes, any of which may be a plain number, from one that emits its instructions."""
 
     def lower(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        return emit(builder, *(_as_lanes(builder, value) for value in cgutils.unpack_tuple(builder, arguments[0])))
+        values = cgutils.unpack_tuple(builder, arguments[0])
+        return emit(builder, *(_as_lanes(builder, value, signature.return_type.vector) for value in values))
 
     def typed(_: Any, *arguments: Any) -> Any:
-        return _LANES(types.StarArgTuple.from_types(arguments)), lower
+        kind = _SINGLE_LANES if _SINGLE_LANES in arguments or arguments == (types.float32,) else _LANES
+        return kind(types.StarArgTuple.from_types(arguments)), lower
 
     typed.__name__ = emit.__name__
     return intrinsic(typed)  # type: ignore[no-any-return]
@@ -84,19 +102,24 @@ def larger(builder: Value, one: Value, other: Value) -> Value:
 
 
 @_lanewise
+def smaller(builder: Value, one: Value, other: Value) -> Value:
+    return builder.select(builder.fcmp_ordered("<", one, other), one, other)
+
+
+@_lanewise
 def magnitude(builder: Value, lanes: Value) -> Value:
-    return call(builder, "llvm.fabs.v8f64", _DOUBLES, lanes)
+    return _llvm(builder, "fabs", lanes)
 
 
 @_lanewise
 def root(builder: Value, lanes: Value) -> Value:
-    return call(builder, "llvm.sqrt.v8f64", _DOUBLES, lanes)
+    return _llvm(builder, "sqrt", lanes)
 
 
 @_lanewise
 def multiply_add(builder: Value, one: Value, other: Value, plus: Value) -> Value:
     """Fused where the processor can, so never for a defined distance."""
-    return call(builder, "llvm.fmuladd.v8f64", _DOUBLES, one, other, plus)
+    return _llvm(builder, "fmuladd", one, other, plus)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -104,32 +127,31 @@ def lane(_: Any, lanes: Any, number: Any) -> Any:
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
         return builder.extract_element(*arguments)
 
-    return types.float64(lanes, types.int64), emit
+    return lanes.number(lanes, types.int64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def read(_: Any, array: Any, row: Any) -> Any:
-    """Eight numbers from a C-ordered float64 array, beginning at element `8 * row`."""
+    """The `row`-th eight numbers of a C-ordered float64 array; or sixteen, as float32, of a float32 or int32 one."""
+    kind = _LANES if array.dtype == types.float64 else _SINGLE_LANES
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        start = builder.gep(
-            Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))]
-        )
-        return builder.load(builder.bitcast(start, _DOUBLES.as_pointer()), align=8)
+        data = Memory(context, builder, array, arguments[0]).data
+        start = builder.bitcast(data, ir.VectorType(data.type.pointee, kind.vector.count).as_pointer())
+        value = builder.load(builder.gep(start, [arguments[1]]), align=4)
+        return value if value.type == kind.vector else builder.sitofp(value, kind.vector)
 
-    return _LANES(array, types.int64), emit
+    return kind(array, types.int64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def write(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    """Store into a C-ordered float64 or int32 array, beginning at element `8 * offset`."""
+    """Store as the `offset`-th lanes of a C-ordered array of the same precision, or of int32."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> None:
-        start = builder.gep(
-            Memory(context, builder, array, arguments[0]).data, [builder.mul(arguments[1], INDEX(WIDTH))]
-        )
-        value = arguments[2] if array.dtype == types.float64 else builder.fptosi(arguments[2], vector(32, WIDTH))
-        builder.store(value, builder.bitcast(start, value.type.as_pointer()), align=4)
+        data, value = Memory(context, builder, array, arguments[0]).data, arguments[2]
+        value = builder.fptosi(value, vector(32, value.type.count)) if array.dtype == types.int32 else value
+        builder.store(value, builder.gep(builder.bitcast(data, value.type.as_pointer()), [arguments[1]]), align=4)
 
     return types.void(array, types.int64, lanes), emit
 
@@ -194,10 +216,10 @@ def at_most(_: Any, lanes: Any, limit: Any) -> Any:
     """A bit for each lane that is no more than the limit. NaN is not."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
-        flags = builder.fcmp_ordered("<=", arguments[0], _as_lanes(builder, arguments[1]))
-        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), INDEX)
+        flags = builder.fcmp_ordered("<=", arguments[0], _as_lanes(builder, arguments[1], lanes.vector))
+        return builder.zext(builder.bitcast(flags, ir.IntType(lanes.vector.count)), INDEX)
 
-    return types.int64(lanes, types.float64), emit
+    return types.int64(lanes, lanes.number), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -206,12 +228,15 @@ def least(_: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
         (value,) = arguments
-        for size in (4, 2, 1):
-            other = builder.shuffle_vector(value, value, vector(32, WIDTH)([place ^ size for place in range(WIDTH)]))
-            value = builder.select(builder.fcmp_ordered("<", value, other), value, other)
+        while size := value.type.count // 2:
+            one, other = (
+                builder.shuffle_vector(value, value, vector(32, size)(list(range(first, first + size))))
+                for first in (0, size)
+            )
+            value = builder.select(builder.fcmp_ordered("<", one, other), one, other)
         return builder.extract_element(value, INDEX(0))
 
-    return types.float64(lanes), emit
+    return lanes.number(lanes), emit
 
 
 @_lanewise

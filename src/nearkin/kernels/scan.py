@@ -42,6 +42,7 @@ from nearkin.kernels.jit import Array, aligned, any_order, helper, inlined, kern
 from nearkin.kernels.lanes import WIDTH, lane, padded, read
 from nearkin.kernels.packing import SHORTEST, Packed
 from nearkin.kernels.rounding import round_to_words, shrink, write_query
+from nearkin.kernels.screen import squared_gap
 from nearkin.kernels.tile import CUTOFF, LOSS, SEATS, SQUARE, STEP, next_for_group, next_for_one, passing_rows
 
 SINGLE_ERROR = 2.0**-16
@@ -87,14 +88,6 @@ class Scratch(NamedTuple):
 
 
 @any_order
-def _squared_gap(point: Array, other: Array) -> float:
-    total = 0.0
-    for column in range(len(point)):
-        total += (point[column] - other[column]) * (point[column] - other[column])
-    return total
-
-
-@any_order
 def _dot(point: Array, other: Array) -> float:
     total = 0.0
     for column in range(len(point)):
@@ -126,12 +119,12 @@ def _invite(
 ) -> int:
     """List the queries that could have an answer in a cell, among those whose home it is or is not. Count them."""
     origin = scratch.zeros if metric == INNER_PRODUCT else centre
-    offset = np.sqrt(_squared_gap(centre, origin)) + SHORTEST
+    offset = np.sqrt(squared_gap(centre, origin)) + SHORTEST
     guests = 0
     for query in range(len(homes)):
         if (homes[query] == cell) == at_home:
             view, point = scratch.views[query], found.queries[query]
-            square = _squared_gap(point, origin)
+            square = squared_gap(point, origin)
             view.radius, view.offset = np.sqrt(square) + SHORTEST, offset
             view.base = -_dot(point, centre) if metric == INNER_PRODUCT else square
             scratch.guests[guests] = query

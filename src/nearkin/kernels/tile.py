@@ -141,12 +141,25 @@ def _emit_sweep(function: Value) -> None:
     builder.ret(builder.shl(stop, INDEX(SEATS)))
 
 
+def _seated(builder: Value, query_codes: Memory, visitors: Memory, seat: Value, count: int) -> list[Value]:
+    return [query_codes.row(builder.load(visitors.row(builder.add(seat, INDEX(one))))) for one in range(count)]
+
+
+def _apart(builder: Value, emit: Callable[[Value], None], values: list[Value]) -> Value:
+    """Call a function that is compiled apart, so that its tile has every register."""
+    kind = ir.FunctionType(INDEX, [value.type for value in values])
+    function = ir.Function(builder.module, kind, builder.module.get_unique_name("nearkin_tile"))
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    emit(function)
+    return builder.call(function, values)
+
+
 def _next_passing(count: int) -> Callable[..., int]:
     """A function for kernels, which tests panels from `first` to `stop` for `visitors[seat : seat + count]`.
 
     It returns `panel << SEATS | members` for the first panel that passes for some of them, with their dot
     products in `dots`, whose last row is scratch space; or `stop << SEATS`.
-    It is compiled apart, so that the tile has every register.
     """
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
@@ -154,15 +167,9 @@ def _next_passing(count: int) -> Callable[..., int]:
             Memory(context, builder, *pair) for pair in zip(signature.args[:6], arguments, strict=False)
         )
         seat, first, stop = arguments[6:]
-        queries = [query_codes.row(builder.load(visitors.row(builder.add(seat, INDEX(one))))) for one in range(count)]
         own_terms = builder.gep(terms.data, [seat])
         values = [codes.data, facts.data, own_terms, terms.shape[1], dots.data, codes.shape[1], first, stop]
-        kind = ir.FunctionType(INDEX, [value.type for value in values + queries])
-        function = ir.Function(builder.module, kind, builder.module.get_unique_name("nearkin_tile"))
-        function.linkage = "internal"
-        function.attributes.add("noinline")
-        _emit_sweep(function)
-        return builder.call(function, values + queries)
+        return _apart(builder, _emit_sweep, values + _seated(builder, query_codes, visitors, seat, count))
 
     def typed(_, codes, facts, query_codes, visitors, terms, dots, seat, first, stop):  # type: ignore[no-untyped-def]
         return types.int64(codes, facts, query_codes, visitors, terms, dots, *[types.int64] * 3), emit
@@ -171,6 +178,31 @@ def _next_passing(count: int) -> Callable[..., int]:
 
 
 next_for_group, next_for_one = _next_passing(GROUP), _next_passing(1)
+
+
+def _emit_products(function: Value) -> None:
+    builder = ir.IRBuilder(function.append_basic_block())
+    codes, dots, words, first, stop, *queries = function.args
+    with loop(builder, first, stop) as panel:
+        own_codes = builder.gep(codes, [builder.mul(builder.mul(panel, words), INDEX(PANEL))])
+        own_dots = builder.gep(dots, [builder.mul(builder.sub(panel, first), INDEX(GROUP * PANEL))])
+        _keep(builder, own_dots, chain(*_dot_products(builder, own_codes, queries, words, own_dots)))
+    builder.ret(stop)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def all_dots(_: Any, codes: Any, query_codes: Any, visitors: Any, dots: Any, seat: Any, first: Any, stop: Any) -> Any:
+    """Fill `dots`, which is (panels from `first` to `stop`, GROUP, PANEL), for `visitors[seat : seat + GROUP]`."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        codes, query_codes, visitors, dots = (
+            Memory(context, builder, *pair) for pair in zip(signature.args[:4], arguments, strict=False)
+        )
+        seat, first, stop = arguments[4:]
+        queries = _seated(builder, query_codes, visitors, seat, GROUP)
+        return _apart(builder, _emit_products, [codes.data, dots.data, codes.shape[1], first, stop, *queries])
+
+    return types.int64(codes, query_codes, visitors, dots, *[types.int64] * 3), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -1,0 +1,54 @@
+"""Quick bounds on one Euclidean distance, from a sum in any order and in the rows' own precision.
+
+They are a thousand times as tight as the bytes', so nearly every row that they leave is in the answer.
+"""
+
+import numpy as np
+
+from nearkin.kernels.distances import Rows
+from nearkin.kernels.jit import Array, any_order, inlined
+
+
+@any_order
+def squared_gap(point: Array, other: Array) -> float:
+    """In float64, if `other` is."""
+    total = 0.0
+    for column in range(len(point)):
+        total += (point[column] - other[column]) * (point[column] - other[column])
+    return total
+
+
+@any_order
+def _scaled_gap(row: Array, scale: float, point: Array) -> float:
+    total = scale - scale  # a zero of the right precision
+    for column in range(len(row)):
+        gap = row[column] * scale - point[column]
+        total += gap * gap
+    return total
+
+
+@inlined
+def row_gap(rows: Rows, position: int, point: Array) -> float:
+    """The squared distance from a row to a float64 point, summed in any order."""
+    if len(rows.single):
+        return squared_gap(rows.single[position], point)
+    return squared_gap(rows.double[position], point)
+
+
+@inlined
+def screen(rows: Rows, position: int, scale: float, single: Array, double: Array, doubt: float) -> tuple[float, float]:
+    """Bounds on the defined distance from `scale` times a row to a point, which is given in both precisions.
+
+    `doubt` is how far narrowing the point and scaling the row may have moved them. Each square is out by three
+    roundings and the sum by one a column; the root halves that, which leaves room for the definition's own error.
+    """
+    if len(rows.single):
+        square = np.float64(_scaled_gap(rows.single[position], np.float32(scale), single))
+        error, doubt, most = (rows.single.shape[1] + 8) * 2.0**-24, doubt + 2.0**-50, 2.0**126  # under- and overflow
+    else:
+        square = _scaled_gap(rows.double[position], scale, double)
+        error, doubt, most = (rows.double.shape[1] + 8) * 2.0**-52, doubt + 2.0**-450, 2.0**1022
+    length = np.sqrt(square)
+    if not (square < most and doubt < most):
+        return 0.0, np.inf
+    return max(length * (1 - error) - doubt, 0.0), length * (1 + error) + doubt

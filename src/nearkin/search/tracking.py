@@ -1,0 +1,160 @@
+"""The compiled blocks of `assigning`, which carry their sums and bounds from one round to the next."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nearkin.features.vectors import Matrix, precision, squared_lengths
+from nearkin.kernels import assign
+from nearkin.kernels.codes import EUCLIDEAN
+from nearkin.kernels.distances import Rows, room_for_points
+from nearkin.kernels.instructions import GROUP, PANEL, RUN
+from nearkin.kernels.jit import aligned, read_only
+from nearkin.kernels.lanes import SINGLE_WIDTH, WIDTH, padded
+from nearkin.kernels.totals import COUNT, WEIGHT, assign_directly, move, own_squares
+from nearkin.search.assigning import Totals
+from nearkin.search.results import Array
+
+GROUP_WORK = 2_000  # multiplications that a row's visit to a group should take, to outweigh the bookkeeping
+MOST_SHRINKING = 2**12  # a sum that has fallen by this much has lost too many digits, and is added up afresh
+
+
+class DirectBlock:
+    def __init__(self, rows: Matrix, weights: Array | None, origin: Array) -> None:
+        self.rows, self.weights, self.origin = np.ascontiguousarray(rows, precision(rows)), weights, origin
+        self._rows = Rows.of(self.rows, EUCLIDEAN)
+        self._queue = np.arange(len(rows), dtype=np.int32)
+        self._padded_labels = np.zeros(padded(len(rows)), np.int32)
+        self.labels = self._padded_labels[: len(rows)]
+        self._start_sums(0)
+
+    def extent(self) -> Array:
+        return self.squares(self.origin[None])
+
+    def assign(self, centres: Any) -> None:
+        points = room_for_points(len(self.origin))
+        assign_directly(self._rows, self._queue, read_only(centres), points, self._padded_labels)
+
+    def totals(self, count: int) -> Totals:
+        """Only the rows that changed cluster are added and taken away."""
+        if len(self._sums) != count:
+            self._start_sums(count)
+        moved = self._move()
+        is_empty = self._tallies[:, COUNT] == 0
+        self._sums[is_empty] = self._tallies[is_empty] = self._peaks[is_empty] = 0
+        if (self._tallies * MOST_SHRINKING < self._peaks).any():
+            self._start_sums(count)
+            self._move()
+        np.maximum(self._peaks, self._tallies, out=self._peaks)
+        return Totals(self._sums, self._tallies[:, WEIGHT], moved)
+
+    def squares(self, centres: Matrix) -> Array:
+        own_squares(self._rows, read_only(centres), self.labels, squares := np.empty(len(self.rows)))
+        return squares
+
+    def _start_sums(self, count: int) -> None:
+        self._counted = np.full(len(self.rows), -1, np.int32)
+        self._sums = np.zeros((count, len(self.origin)))
+        self._tallies, self._peaks = np.zeros((count, 3)), np.zeros((count, 3))
+
+    def _move(self) -> int:
+        weights = read_only(np.empty(0) if self.weights is None else self.weights)
+        return move(self._rows, weights, self._counted, self.labels, self._sums, self._tallies)
+
+
+def _rounded(rows: Rows, queue: Array, origin: Array, codes: Array, are_rows: bool) -> Array:
+    points, facts = room_for_points(len(origin)), np.empty((len(queue), 3))
+    wide = np.concatenate([origin, np.zeros(len(points) - len(origin))])
+    words = np.empty((-(-len(origin) // 4), WIDTH), np.int32)
+    assign.round_vectors(rows, queue, wide, are_rows, points, words, codes, facts)
+    return facts
+
+
+class BoundedBlock(DirectBlock):
+    def __init__(self, rows: Matrix, weights: Array | None, origin: Array) -> None:
+        super().__init__(rows, weights, origin)
+        words = -(-len(origin) // 4)
+        self._codes = np.empty((len(rows), words + -(-words // RUN)), np.int32)
+        self._facts = _rounded(self._rows, self._queue, origin, self._codes, True)
+        self._tracked: assign.Tracked | None = None
+
+    def extent(self) -> Array:
+        return np.square(self._facts[:, assign.RADIUS])
+
+    def assign(self, centres: assign.Targets) -> None:
+        if self._tracked is None:
+            lowers = aligned((len(self.rows), len(centres.group_drifts)), np.float32)
+            lowers[:, len(centres.codes) // centres.group_panels :] = np.inf
+            uppers = np.zeros(len(self.rows))
+            self._tracked = assign.Tracked(self._rows, self._codes, self._facts, self.labels, uppers, lowers)
+        row_bytes = 4 * (len(centres.numbers) + self._codes.shape[1])
+        slots = min(max(2**18 // row_bytes, 16 * GROUP), 64 * GROUP) // GROUP * GROUP
+        assign.assign(self._tracked, centres, assign.Desk.of(centres, slots))
+
+
+class Rounds:
+    """Packs each round's centres for `BoundedBlock`, with like ones in a group, and measures how far they moved."""
+
+    def __init__(self, start: Matrix, origin: Array, widest_square: float, kind: type[np.floating]) -> None:
+        (count, columns), self.origin, self.last, self.kind = start.shape, origin, start, kind
+        panels, most_groups = -(-count // PANEL), min(padded(columns // 2 + 1, SINGLE_WIDTH), 48)
+        groups = -(-panels // max(-(-panels // most_groups), round(GROUP_WORK / (PANEL * columns)), 1))
+        self.group_panels = -(-panels // groups)
+        self.size = self.group_panels * PANEL
+        order = in_like_runs(start - origin, self.size)
+        self.numbers = np.pad(order, (0, -count % self.size), "edge").astype(np.int32)
+        self.groups = (np.argsort(order) // self.size).astype(np.int32)
+        widest = math.sqrt(max(widest_square, squared_lengths(start - origin).max()))
+        self.per_unit = 2.0 ** min(40 - math.frexp(widest)[1], 100 if kind is np.float32 else 400)
+
+    def targets(self, centres: Matrix) -> assign.Targets:
+        rows, columns = Rows.of(centres, EUCLIDEAN), centres.shape[1]
+        codes = aligned((len(self.numbers) // PANEL, -(-columns // 4), PANEL), np.int32, np.empty)
+        radii, steps, losses = _rounded(rows, self.numbers, self.origin, codes.reshape(-1, PANEL), False).T
+        lengths = radii * self.per_unit
+        terms = np.array([lengths * lengths * (1 - assign.SINGLE_ERROR), lengths, lengths * steps], np.float32)
+        terms[assign.SQUARE, len(centres) :] = np.inf
+        drifts = (np.sqrt(squared_lengths(centres - self.last)) + 2.0**-450) * self.per_unit * (1 + assign.SINGLE_ERROR)
+        group_drifts = np.zeros(padded(len(self.numbers) // self.size, SINGLE_WIDTH), np.float32)
+        group_drifts[: len(self.numbers) // self.size] = drifts[self.numbers].reshape(-1, self.size).max(axis=1)
+        self.last = centres
+        with np.errstate(over="ignore"):
+            scaled = np.multiply(centres, self.per_unit, out=np.empty(centres.shape, self.kind))
+            doubts = np.sqrt(squared_lengths(centres)) * (self.per_unit * 2.0**-23.9 * (self.kind is np.float32))
+        single, double = (
+            scaled if kind is self.kind else np.empty((len(centres), 0), kind) for kind in (np.float32, np.float64)
+        )
+        return assign.Targets(
+            rows=rows,
+            codes=codes,
+            terms=terms,
+            loss=losses.max(),
+            numbers=self.numbers,
+            groups=self.groups,
+            group_panels=self.group_panels,
+            single=single,
+            double=double,
+            doubts=doubts,
+            drifts=drifts,
+            group_drifts=group_drifts,
+            per_unit=self.per_unit,
+        )
+
+
+def in_like_runs(points: Matrix, size: int) -> Array:
+    """An order in which each run of `size` points lies close together: halve them along their widest direction."""
+    scaled = (points / (np.abs(points).max() or 1)).astype(np.float32)
+
+    def ordered(numbers: Array) -> Array:
+        if len(numbers) <= size:
+            return numbers
+        own = scaled[numbers]
+        own -= own.mean(axis=0)
+        along = np.einsum("ij,j->i", own, own[0])
+        for _ in range(2):
+            along = np.einsum("ij,j->i", own, np.einsum("ij,i->j", own, along / (np.abs(along).max() or 1)))
+        numbers, half = numbers[np.argsort(along)], -(-len(numbers) // size) // 2 * size
+        return np.concatenate([ordered(numbers[:half]), ordered(numbers[half:])])
+
+    return ordered(np.arange(len(points)))
