@@ -11,7 +11,7 @@ terms below `C^2 + 8 R C`, for which `SINGLE_ERROR` allows. Lengths are multipli
 that keeps their squares within float32; `UNDERFLOW` covers those that vanish.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import boolean, float32, int64
@@ -23,6 +23,7 @@ from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel
 from nearkin.kernels.lanes import (
     SINGLE_WIDTH,
     WIDTH,
+    Lanes,
     at_most,
     every,
     if_less,
@@ -37,13 +38,14 @@ from nearkin.kernels.lanes import (
 )
 from nearkin.kernels.packing import SHORTEST
 from nearkin.kernels.rounding import round_to_words, shrink, write_query
-from nearkin.kernels.screen import row_gap, screen
+from nearkin.kernels.screen import fetch, row_gap, screen
 from nearkin.kernels.tile import all_dots
 
 SINGLE_ERROR = 2.0**-20
 UNDERFLOW = 2.0**-100
 RADIUS, STEP, LOSS = range(3)  # what rounding says of a vector
 SQUARE, LENGTH, SLOPE = range(3)  # a centre's terms: C^2, C, and C times its step
+_GREATEST = 2.0**126
 _PARTS = PANEL // SINGLE_WIDTH
 
 
@@ -53,7 +55,7 @@ class Tracked(NamedTuple):
     rows: Rows
     codes: Array  # int32 (rows, words + runs), see `write_query`
     facts: Array  # float64 (rows, 3)
-    labels: Array  # int32 (rows,)
+    labels: Array  # int32 (rows,); -1 before the first round
     uppers: Array  # float64 (rows,)
     lowers: Array  # float32 (rows, groups padded to 16); infinite in the padding
 
@@ -63,10 +65,12 @@ class Targets(NamedTuple):
 
     rows: Rows  # float64 (centres, columns)
     codes: Array  # int32 (panels, words, PANEL)
-    terms: Array  # float32 (3, places); the square is infinite where there is no centre
+    terms: Array  # float32 (places / 16, 3, 16); the square is infinite where there is no centre
     loss: float
     numbers: Array  # int32 (places,): the centre in each place
+    places: Array  # int32 (centres,)
     groups: Array  # int32 (centres,)
+    group_lengths: Array  # float32 (groups,): the greatest C
     group_panels: int
     single: Array  # float32 (centres, columns), times `per_unit`; or with no columns, if the rows are float64
     double: Array  # and the reverse
@@ -76,37 +80,42 @@ class Targets(NamedTuple):
     per_unit: float
 
 
+_SLOT = np.dtype(
+    [
+        ("row", np.uint64),
+        ("reached", np.int64),  # a bit for each group that must be visited
+        ("lower", np.float64),  # on the distance to the row's own centre; infinite while it has none
+        ("square", np.float64),  # R^2
+        *[(name, np.float32) for name in ("of_length", "of_slope")],  # what a centre's terms are multiplied by
+        *[(name, np.float32) for name in ("limit", "blur")],  # no greater score can win; the float64 error
+    ]
+)
+
+
 class Desk(NamedTuple):
     """Scratch space for the rows that are in hand, each in a *slot*."""
 
-    rows: Array  # int64 (slots,)
-    weights: Array  # float32 (slots, 2): of a centre's length, and of its slope times the dot product
-    visitors: Array  # int64 (groups, 2, slots + GROUP): the rows that visit each group, and their slots
-    counts: Array  # int64 (groups,)
-    dots: Array  # int32 (a group's panels, GROUP, PANEL)
-    scores: Array  # float32 (groups, slots, a group's places)
-    best: Array  # float32 (slots, groups padded to 16): each group's least score; infinite if it was not visited
-    rivals: Array  # int32 (centres,)
-    rival_lowers: Array  # float64 (centres,)
-    finalists: Array  # int32 (centres,)
+    slots: Array  # _SLOT (slots,)
+    best: Array  # float32 (slots, groups padded to 16): the least score of those that lost unmeasured
+    visitors: Array  # uint64 (2, slots + GROUP): the rows that visit a group, and their slots
+    dots: Array  # int32 (tiles of visitors, a group's panels, GROUP, PANEL)
+    leading: Array  # float32 (slots + GROUP,): each visitor's least score
+    listed: Array  # int64 (slots + 1,)
+    pair: Array  # int32 (2,)
     point: Array  # float64 (padded columns,)
     points: Array
 
     @staticmethod
     def of(targets: Targets, slots: int) -> "Desk":
-        (count, columns), groups = targets.rows.double.shape, len(targets.codes) // targets.group_panels
-        points = room_for_points(columns)
+        points = room_for_points(targets.rows.double.shape[1])
         return Desk(
-            np.empty(slots, np.int64),
-            np.empty((slots, 2), np.float32),
-            np.empty((groups, 2, slots + GROUP), np.int64),
-            np.empty(groups, np.int64),
-            aligned((targets.group_panels, GROUP, PANEL), np.int32),
-            aligned((groups, slots, targets.group_panels * PANEL), np.float32, np.empty),
+            np.empty(slots, _SLOT),
             aligned((slots, len(targets.group_drifts)), np.float32, np.empty),
-            np.empty(count, np.int32),
-            np.empty(count),
-            np.empty(count, np.int32),
+            np.empty((2, slots + GROUP), np.uint64),
+            aligned((-(-slots // GROUP), targets.group_panels, GROUP, PANEL), np.int32, np.empty),
+            np.empty(slots + GROUP, np.float32),
+            np.empty(slots + 1, np.int64),
+            np.empty(2, np.int32),
             np.zeros(len(points)),
             points,
         )
@@ -137,159 +146,154 @@ def round_vectors(
 
 
 @inlined
-def _take_up(block: Tracked, targets: Targets, desk: Desk, row: int, slot: int) -> bool:
-    """Move a row's bounds. If another centre may now be nearer, put it in the slot and say so."""
-    label, parts = np.uint64(block.labels[row]), block.lowers.shape[1] // SINGLE_WIDTH
-    block.uppers[row] = upper = (block.uppers[row] + targets.drifts[label]) * (1 + 2.0**-50)
-    reached = 0
-    for part in range(parts):
-        lowers = (read(block.lowers, row * parts + part) - read(targets.group_drifts, part)) * (1 - 2.0**-22)
-        write(block.lowers, row * parts + part, lowers)
-        write(desk.best, slot * parts + part, every(float32(np.inf)))
-        reached |= at_most(lowers, upper * (1 + SINGLE_ERROR)) << part * SINGLE_WIDTH
-    if not reached:
-        return False
-    reached |= 1 << targets.groups[label]
-    while reached:
-        group = np.uint64(lowest_bit(reached))
-        reached &= reached - 1
-        seat = np.uint64(desk.counts[group])
-        desk.visitors[group, 0, seat], desk.visitors[group, 1, seat] = row, slot
-        desk.counts[group] += 1
-    facts = block.facts[row]
-    twice = 2 * facts[RADIUS] * targets.per_unit
-    desk.weights[slot, 0] = -twice * (facts[LOSS] + (1 + facts[LOSS]) * targets.loss + 4 * SINGLE_ERROR)
-    desk.weights[slot, 1], desk.rows[slot] = -twice * facts[STEP], row
-    return True
+def _bounds(rows: Rows, row: int, targets: Targets, centre: int) -> tuple[float, float]:
+    return screen(rows, row, targets.per_unit, targets.single[centre], targets.double[centre], targets.doubts[centre])
+
+
+@inlined
+def _limit(slot: Any, upper: float) -> float:
+    """The greatest score of a centre that is no further than `upper`."""
+    return float32(upper * upper * (1 + SINGLE_ERROR) - slot.square * (1 - SINGLE_ERROR) + UNDERFLOW)  # type: ignore[no-any-return]
 
 
 @helper
-def _visit(row_codes: Array, targets: Targets, desk: Desk, group: int) -> None:
-    """Score a group's centres for each of its visitors."""
-    count, rows, slots = desk.counts[group], desk.visitors[group, 0], desk.visitors[group, 1]
-    first, parts = group * targets.group_panels, np.uint64(targets.group_panels * _PARTS)
-    place, scores = first * PANEL, desk.scores[group]
-    squares, lengths, slopes = targets.terms[SQUARE, place:], targets.terms[LENGTH, place:], targets.terms[SLOPE, place:]
-    for seat in range(count, count + GROUP if count else 0):
-        rows[seat] = rows[0]
-    for start in range(0, count, GROUP):
-        all_dots(targets.codes, row_codes, rows, desk.dots, start, first, first + targets.group_panels)
-        for member in range(min(GROUP, count - start)):
-            slot, lowest = np.uint64(slots[np.uint64(start + member)]), every(float32(np.inf))
-            of_length, of_slope = desk.weights[slot, 0], desk.weights[slot, 1]
-            for part in range(parts):
-                dots = read(desk.dots, (part // _PARTS * GROUP + member) * _PARTS + part % _PARTS)
-                base = multiply_add(read(lengths, part), of_length, read(squares, part))
-                score = multiply_add(dots * read(slopes, part), of_slope, base)
-                write(scores, slot * parts + part, score)
-                lowest = smaller(score, lowest)
-            desk.best[slot, np.uint64(group)] = least(lowest)
+def _take_up(block: Tracked, targets: Targets, slots: Array, row: int) -> tuple[int, int]:
+    """Move bounds from `row` on, until the slots are full of rows that may change cluster. Say how far it came."""
+    parts, count = block.lowers.shape[1] // SINGLE_WIDTH, np.uint64(0)
+    while row < len(block.labels) and count < len(slots):
+        upper = (block.uppers[row] + targets.drifts[block.labels[row]]) * (1 + 2.0**-50)
+        block.uppers[row], reached = upper, 0
+        for part in range(parts):
+            lowers = (read(block.lowers, row * parts + part) - read(targets.group_drifts, part)) * (1 - 2.0**-22)
+            write(block.lowers, row * parts + part, lowers)
+            reached |= at_most(lowers, upper * (1 + SINGLE_ERROR))
+        slots[count].row = row
+        row, count = row + 1, count + np.uint64(reached != 0)
+    return row, int64(count)
+
+
+@helper
+def _tighten(block: Tracked, targets: Targets, slots: Array, best: Array) -> None:
+    """Measure each row against its own centre, and see which groups it still has to visit."""
+    parts = block.lowers.shape[1] // SINGLE_WIDTH
+    for number in range(len(slots)):
+        slot = slots[number]
+        row, label = slot.row, block.labels[slot.row]
+        fetch(block.rows, slots[min(number + 4, len(slots) - 1)].row)
+        slot.lower, upper = _bounds(block.rows, row, targets, np.uint64(label)) if label >= 0 else (np.inf, np.inf)
+        block.uppers[row], reached = upper, 0
+        for part in range(parts):
+            lowers = read(block.lowers, int64(row) * parts + part)
+            reached |= at_most(lowers, upper * (1 + SINGLE_ERROR)) << part * SINGLE_WIDTH
+            write(best, number * parts + part, every(float32(np.inf)))
+        facts = block.facts[row]
+        radius, loss = facts[RADIUS] * targets.per_unit, facts[LOSS]
+        slot.reached, slot.square, slot.blur = reached, radius * radius, radius * radius * 2.0**-26 + UNDERFLOW
+        slot.of_length = -2 * radius * (loss + (1 + loss) * targets.loss + 4 * SINGLE_ERROR)
+        slot.of_slope, slot.limit = -2 * radius * facts[STEP], min(_limit(slot, upper), float32(_GREATEST))
 
 
 @inlined
-def _groups_under(best: Array, limit: float) -> int:
-    groups = 0
-    for part in range(len(best) // SINGLE_WIDTH):
-        groups |= at_most(read(best, part), limit) << part * SINGLE_WIDTH
-    return groups
+def _scores(dots: Array, terms: Array, member: int, part: int, of_length: float, of_slope: float) -> Lanes:
+    """Sixteen centres' scores for one of a tile's rows."""
+    products = read(dots, (part // _PARTS * GROUP + member) * _PARTS + part % _PARTS) * read(terms, 3 * part + SLOPE)
+    base = multiply_add(read(terms, 3 * part + LENGTH), of_length, read(terms, 3 * part + SQUARE))
+    return multiply_add(products, of_slope, base)
+
+
+@helper
+def _visit(block: Tracked, targets: Targets, desk: Desk, slots: int, group: int) -> int:
+    """Score a group's centres for its visitors. List the seats of those that one is near enough to, and count them."""
+    rows, numbers, count, listed = desk.visitors[0], desk.visitors[1], np.uint64(0), np.uint64(0)
+    for number in range(slots):
+        rows[count], numbers[count] = desk.slots[number].row, number
+        count += np.uint64(desk.slots[number].reached >> group & 1)
+    for seat in range(GROUP):
+        rows[count + np.uint64(seat)], numbers[count + np.uint64(seat)] = rows[0], numbers[0]
+    first, stop = group * targets.group_panels, min((group + 1) * targets.group_panels, len(targets.codes))
+    terms = targets.terms[first * _PARTS : stop * _PARTS]
+    for tile in range((int64(count) + GROUP - 1) // GROUP):
+        dots = desk.dots[tile]
+        all_dots(targets.codes, block.codes, rows, dots, tile * GROUP, first, stop)
+        for member in range(GROUP):
+            slot, lowest = desk.slots[numbers[tile * GROUP + member]], every(float32(np.inf))
+            for part in range(len(terms)):
+                lowest = smaller(_scores(dots, terms, member, part, slot.of_length, slot.of_slope), lowest)
+            desk.leading[tile * GROUP + member] = least(lowest)
+    wide, column = float32(2 + 8 * SINGLE_ERROR) * targets.group_lengths[group], np.uint64(group)
+    for seat in range(count):
+        slot, leading = desk.slots[numbers[seat]], desk.leading[seat]
+        desk.best[numbers[seat], column], block.lowers[slot.row, column], desk.listed[listed] = leading, np.inf, seat
+        listed += np.uint64(leading <= slot.limit)
+        slot.limit = min(slot.limit, leading + wide * (wide * float32(SINGLE_ERROR) - slot.of_length) + slot.blur)
+    return int64(listed)
+
+
+@helper
+def _is_nearer(rows: Rows, row: int, centres: Rows, pair: Array, point: Array, points: Array) -> bool:
+    """Whether the first of a pair of centres is a row's own rather than the second, by the definition."""
+    for column in range(centres.double.shape[1]):
+        point[column] = rows.single[row, column] if len(rows.single) else rows.double[row, column]
+    distances = measure(centres, pair, int64(0), point, boolean(False), points)
+    return (lane(distances, 0), pair[0]) < (lane(distances, 1), pair[1])
 
 
 @inlined
-def _shortlist(targets: Targets, desk: Desk, slot: int, square: float) -> tuple[int, float]:
-    """List the centres that may be a row's nearest, and take them out of `best`. Return their count and top score."""
-    best, width, lowest = desk.best[slot], desk.scores.shape[2], every(float32(np.inf))
-    for part in range(len(best) // SINGLE_WIDTH):
-        lowest = smaller(read(best, part), lowest)
-    leading = least(lowest)
-    group, place = np.uint64(lowest_bit(_groups_under(best, leading))), 0
-    for part in range(width // SINGLE_WIDTH):
-        found = at_most(read(desk.scores[group, slot], part), leading)
-        place = max(place, part * SINGLE_WIDTH + lowest_bit(found) if found else 0)
-    length = targets.terms[LENGTH, np.uint64(group * width + place)]
-    slack = length * (4 * SINGLE_ERROR * length - 2 * desk.weights[slot, 0]) + square * 2.0**-26 + UNDERFLOW
-    limit, count = float32(leading + slack * (1 + 4 * SINGLE_ERROR)), 0
-    groups = _groups_under(best, limit)
-    while groups:
-        group, lowest = np.uint64(lowest_bit(groups)), every(float32(np.inf))
-        groups &= groups - 1
+def _challenge(block: Tracked, targets: Targets, desk: Desk, slot: Any, centre: int) -> None:
+    """The nearer of this centre and the row's own is its own now. The other's bound joins its group's."""
+    row, label = slot.row, block.labels[slot.row]
+    lower, upper = _bounds(block.rows, row, targets, np.uint64(centre))
+    wins = upper < slot.lower or label < 0
+    if not wins and lower <= block.uppers[row]:
+        desk.pair[0], desk.pair[1] = centre, label
+        wins = _is_nearer(block.rows, row, targets.rows, desk.pair, desk.point, desk.points)
+    if wins:
+        block.labels[row], block.uppers[row], slot.limit = centre, upper, min(slot.limit, _limit(slot, upper))
+        centre, lower, slot.lower = label, slot.lower, lower
+    group = np.uint64(targets.groups[centre])
+    block.lowers[row, group] = min(block.lowers[row, group], float32(lower * (1 - SINGLE_ERROR) - UNDERFLOW))
+
+
+@helper
+def _contest(block: Tracked, targets: Targets, desk: Desk, listed: int, group: int) -> None:
+    """Let each centre whose score is within a listed row's limit challenge for it."""
+    start = group * targets.group_panels * PANEL
+    width, terms = min(targets.group_panels * PANEL, len(targets.numbers) - start), targets.terms[start // SINGLE_WIDTH :]
+    for seat in desk.listed[:listed]:
+        number, dots, lowest = desk.visitors[1, seat], desk.dots[seat // GROUP], every(float32(np.inf))
+        slot = desk.slots[number]
+        limit, label = slot.limit, block.labels[slot.row]
+        own = targets.places[label] - start if label >= 0 else -1
         for first in range(0, width, 64):
             near = 0
             for part in range(min(width - first, 64) // SINGLE_WIDTH):
-                scores = read(desk.scores[group, slot], first // SINGLE_WIDTH + part)
-                near |= at_most(scores, limit) << part * SINGLE_WIDTH
-                lowest = smaller(if_less(limit, scores, scores, np.inf), lowest)
+                score = _scores(dots, terms, seat % GROUP, first // SINGLE_WIDTH + part, slot.of_length, slot.of_slope)
+                near |= at_most(score, limit) << part * SINGLE_WIDTH
+                lowest = smaller(if_less(limit, score, score, np.inf), lowest)
+            near &= ~(int64(np.uint64(own - first) < 64) << (own & 63))
             while near:
-                desk.rivals[np.uint64(count)] = targets.numbers[np.uint64(group * width + first + lowest_bit(near))]
-                near, count = near & near - 1, count + 1
-        best[group] = min(least(lowest), float32(2.0**126))
-    return count, limit
+                _challenge(block, targets, desk, slot, targets.numbers[np.uint64(start + first + lowest_bit(near))])
+                near &= near - 1
+        desk.best[number, np.uint64(group)] = least(lowest)
 
 
 @helper
-def _by_definition(rows: Rows, row: int, centres: Rows, finalists: Array, point: Array, points: Array) -> int:
-    for column in range(centres.double.shape[1]):
-        point[column] = rows.single[row, column] if len(rows.single) else rows.double[row, column]
-    nearest, label = np.inf, len(centres.double)
-    for first in range(0, len(finalists), WIDTH):
-        distances = measure(centres, finalists, first, point, boolean(False), points)
-        for number in range(min(WIDTH, len(finalists) - first)):
-            distance, centre = lane(distances, number), finalists[first + number]
-            if distance < nearest or (distance == nearest and centre < label):
-                nearest, label = distance, centre
-    return label
-
-
-@inlined
-def _contest(block: Tracked, targets: Targets, desk: Desk, row: int, count: int) -> None:
-    """Choose between the shortlisted centres. The losers' bounds join their groups'."""
-    upper, finalists = np.inf, 0
-    for number in range(count):
-        centre = np.uint64(desk.rivals[number])
-        desk.rival_lowers[number], own_upper = screen(
-            block.rows, row, targets.per_unit, targets.single[centre], targets.double[centre], targets.doubts[centre]
-        )
-        upper = min(upper, own_upper)
-    for number in range(count):
-        desk.finalists[np.uint64(finalists)] = desk.rivals[number]
-        finalists += desk.rival_lowers[number] <= upper
-    label = int64(desk.finalists[0])
-    if finalists > 1:
-        label = _by_definition(block.rows, row, targets.rows, desk.finalists[:finalists], desk.point, desk.points)
-    block.labels[row], block.uppers[row] = label, min(upper, block.uppers[row])
-    for number in range(count):
-        centre = desk.rivals[number]
-        group = np.uint64(targets.groups[np.uint64(centre)])
-        lower = np.inf if centre == label else desk.rival_lowers[number] * (1 - SINGLE_ERROR) - UNDERFLOW
-        block.lowers[row, group] = min(block.lowers[row, group], float32(lower))
-
-
-@helper
-def _settle(block: Tracked, targets: Targets, desk: Desk, slots: int) -> None:
-    parts = block.lowers.shape[1] // SINGLE_WIDTH
-    for slot in range(slots):
-        row = np.uint64(desk.rows[slot])
-        radius = block.facts[row, RADIUS] * targets.per_unit
-        count, limit = _shortlist(targets, desk, slot, radius * radius)
+def _put_down(lowers: Array, slots: Array, best: Array) -> None:
+    parts = lowers.shape[1] // SINGLE_WIDTH
+    for number in range(len(slots)):
+        square, first = slots[number].square * (1 - SINGLE_ERROR) - UNDERFLOW, int64(slots[number].row) * parts
         for part in range(parts):
-            best, place = read(desk.best, slot * parts + part), int64(row) * parts + part
-            lowers = root(larger(best + (radius * radius * (1 - SINGLE_ERROR) - UNDERFLOW), 0.0)) * (1 - SINGLE_ERROR)
-            write(block.lowers, place, if_less(best, np.inf, lowers, read(block.lowers, place)))
-        block.labels[row] = desk.rivals[0]
-        block.uppers[row] = np.sqrt(max(radius * radius * (1 + SINGLE_ERROR) + limit, UNDERFLOW))
-        if count > 1:
-            _contest(block, targets, desk, row, count)
+            scored = root(larger(read(best, number * parts + part) + square, 0.0)) * (1 - SINGLE_ERROR)
+            write(lowers, first + part, smaller(scored, read(lowers, first + part)))
 
 
 @kernel
 def assign(block: Tracked, targets: Targets, desk: Desk) -> None:
     """Bring the block's labels and bounds up to date. Of equally near centres, the first is a row's own."""
-    row = 0
+    row = int64(0)
     while row < len(block.labels):
-        slots = 0
-        for group in range(len(desk.counts)):
-            desk.counts[group] = 0
-        while row < len(block.labels) and slots < len(desk.rows):
-            slots, row = slots + _take_up(block, targets, desk, row, slots), row + 1
-        for group in range(len(desk.counts)):
-            _visit(block.codes, targets, desk, group)
-        _settle(block, targets, desk, slots)
+        row, slots = _take_up(block, targets, desk.slots, row)
+        _tighten(block, targets, desk.slots[:slots], desk.best)
+        for group in range(len(targets.group_lengths)):
+            _contest(block, targets, desk, _visit(block, targets, desk, slots, group), group)
+        _put_down(block.lowers, desk.slots[:slots], desk.best)

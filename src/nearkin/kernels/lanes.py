@@ -101,9 +101,11 @@ def larger(builder: Value, one: Value, other: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", one, other), one, other)
 
 
-@_lanewise
-def smaller(builder: Value, one: Value, other: Value) -> Value:
+def _smaller(builder: Value, one: Value, other: Value) -> Value:
     return builder.select(builder.fcmp_ordered("<", one, other), one, other)
+
+
+smaller = _lanewise(_smaller)
 
 
 @_lanewise
@@ -222,9 +224,8 @@ def at_most(_: Any, lanes: Any, limit: Any) -> Any:
     return types.int64(lanes, lanes.number), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def least(_: Any, lanes: Any) -> Any:
-    """The least of the lanes, none of which may be NaN."""
+def _across(combine: Callable[[Value, Value, Value], Value]) -> Callable[[Lanes], Any]:
+    """A function that brings the lanes down to one number, by halves."""
 
     def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
         (value,) = arguments
@@ -233,10 +234,26 @@ def least(_: Any, lanes: Any) -> Any:
                 builder.shuffle_vector(value, value, vector(32, size)(list(range(first, first + size))))
                 for first in (0, size)
             )
-            value = builder.select(builder.fcmp_ordered("<", one, other), one, other)
+            value = combine(builder, one, other)
         return builder.extract_element(value, INDEX(0))
 
-    return lanes.number(lanes), emit
+    return intrinsic(lambda _, lanes: (lanes.number(lanes), emit))  # type: ignore[no-any-return]
+
+
+least = _across(_smaller)  # no lane may be NaN
+total_of = _across(ir.IRBuilder.fadd)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def from_lane(_: Any, lanes: Any, first: Any) -> Any:
+    """With 0 in the lanes before `first`."""
+
+    def emit(context: Any, builder: Value, signature: Any, arguments: list[Value]) -> Value:
+        places = vector(32, lanes.vector.count)(list(range(lanes.vector.count)))
+        start = repeated(builder, builder.trunc(arguments[1], ir.IntType(32)), lanes.vector.count)
+        return builder.select(builder.icmp_signed("<", places, start), lanes.vector(0.0), arguments[0])
+
+    return lanes(lanes, types.int64), emit
 
 
 @_lanewise

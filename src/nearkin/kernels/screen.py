@@ -4,9 +4,11 @@ They are a thousand times as tight as the bytes', so nearly every row that they 
 """
 
 import numpy as np
+from numba import int64
 
 from nearkin.kernels.distances import Rows
 from nearkin.kernels.jit import Array, any_order, inlined
+from nearkin.kernels.lanes import SINGLE_WIDTH, WIDTH, from_lane, multiply_add, prefetch, read, total_of
 
 
 @any_order
@@ -18,13 +20,30 @@ def squared_gap(point: Array, other: Array) -> float:
     return total
 
 
-@any_order
-def _scaled_gap(row: Array, scale: float, point: Array) -> float:
-    total = scale - scale  # a zero of the right precision
-    for column in range(len(row)):
-        gap = row[column] * scale - point[column]
-        total += gap * gap
-    return total
+@inlined
+def _scaled_gap(row: Array, scale: float, point: Array, width: int) -> float:
+    """`width` columns fill the lanes. The last ones overlap those before."""
+    columns, zero = len(row), scale - scale
+    if columns < width:
+        for column in range(columns):
+            zero += (row[column] * scale - point[column]) ** 2
+        return zero
+    last = np.uint64(columns - width)
+    gap = from_lane(multiply_add(read(row[last:], 0), -scale, read(point[last:], 0)), -columns % width)
+    total = gap * gap
+    for part in range((columns - 1) // width):
+        gap = multiply_add(read(row, part), -scale, read(point, part))
+        total = multiply_add(gap, gap, total)
+    return total_of(total)  # type: ignore[no-any-return]
+
+
+@inlined
+def fetch(rows: Rows, position: int) -> None:
+    """Start bringing a row into the cache. The processor follows a long one by itself."""
+    for column in range(0, min(rows.single.shape[1], 128), SINGLE_WIDTH):
+        prefetch(rows.single, (int64(position),), column)
+    for column in range(0, min(rows.double.shape[1], 64), WIDTH):
+        prefetch(rows.double, (int64(position),), column)
 
 
 @inlined
@@ -43,10 +62,10 @@ def screen(rows: Rows, position: int, scale: float, single: Array, double: Array
     roundings and the sum by one a column; the root halves that, which leaves room for the definition's own error.
     """
     if len(rows.single):
-        square = np.float64(_scaled_gap(rows.single[position], np.float32(scale), single))
+        square = np.float64(_scaled_gap(rows.single[position], np.float32(scale), single, int64(SINGLE_WIDTH)))
         error, doubt, most = (rows.single.shape[1] + 8) * 2.0**-24, doubt + 2.0**-50, 2.0**126  # under- and overflow
     else:
-        square = _scaled_gap(rows.double[position], scale, double)
+        square = _scaled_gap(rows.double[position], scale, double, int64(WIDTH))
         error, doubt, most = (rows.double.shape[1] + 8) * 2.0**-52, doubt + 2.0**-450, 2.0**1022
     length = np.sqrt(square)
     if not (square < most and doubt < most):

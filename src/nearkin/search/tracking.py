@@ -12,11 +12,12 @@ from nearkin.kernels.distances import Rows, room_for_points
 from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.jit import aligned, read_only
 from nearkin.kernels.lanes import SINGLE_WIDTH, WIDTH, padded
+from nearkin.kernels.packing import SHORTEST
 from nearkin.kernels.totals import COUNT, WEIGHT, assign_directly, move, own_squares
 from nearkin.search.assigning import Totals
 from nearkin.search.results import Array
 
-GROUP_WORK = 2_000  # multiplications that a row's visit to a group should take, to outweigh the bookkeeping
+GROUP_WORK = 3_300  # multiplications that a row's visit to a group should take, to outweigh the bookkeeping
 MOST_SHRINKING = 2**12  # a sum that has fallen by this much has lost too many digits, and is added up afresh
 
 
@@ -85,11 +86,10 @@ class BoundedBlock(DirectBlock):
     def assign(self, centres: assign.Targets) -> None:
         if self._tracked is None:
             lowers = aligned((len(self.rows), len(centres.group_drifts)), np.float32)
-            lowers[:, len(centres.codes) // centres.group_panels :] = np.inf
-            uppers = np.zeros(len(self.rows))
+            lowers[:, len(centres.group_lengths) :] = np.inf
+            self.labels[:], uppers = -1, np.zeros(len(self.rows))
             self._tracked = assign.Tracked(self._rows, self._codes, self._facts, self.labels, uppers, lowers)
-        row_bytes = 4 * (len(centres.numbers) + self._codes.shape[1])
-        slots = min(max(2**18 // row_bytes, 16 * GROUP), 64 * GROUP) // GROUP * GROUP
+        slots = min(max(2**18 // (self.rows[0].nbytes + self._codes[0].nbytes), 32 * GROUP), 64 * GROUP)
         assign.assign(self._tracked, centres, assign.Desk.of(centres, slots))
 
 
@@ -103,10 +103,10 @@ class Rounds:
         self.group_panels = -(-panels // groups)
         self.size = self.group_panels * PANEL
         order = in_like_runs(start - origin, self.size)
-        self.numbers = np.pad(order, (0, -count % self.size), "edge").astype(np.int32)
-        self.groups = (np.argsort(order) // self.size).astype(np.int32)
+        self.numbers = np.pad(order, (0, -count % PANEL), "edge").astype(np.int32)
+        self.places = np.argsort(order).astype(np.int32)
         widest = math.sqrt(max(widest_square, squared_lengths(start - origin).max()))
-        self.per_unit = 2.0 ** min(40 - math.frexp(widest)[1], 100 if kind is np.float32 else 400)
+        self.per_unit = 2.0 ** min(40 - math.frexp(widest)[1], 100 if kind is np.float32 else 380)
 
     def targets(self, centres: Matrix) -> assign.Targets:
         rows, columns = Rows.of(centres, EUCLIDEAN), centres.shape[1]
@@ -115,27 +115,30 @@ class Rounds:
         lengths = radii * self.per_unit
         terms = np.array([lengths * lengths * (1 - assign.SINGLE_ERROR), lengths, lengths * steps], np.float32)
         terms[assign.SQUARE, len(centres) :] = np.inf
-        drifts = (np.sqrt(squared_lengths(centres - self.last)) + 2.0**-450) * self.per_unit * (1 + assign.SINGLE_ERROR)
-        group_drifts = np.zeros(padded(len(self.numbers) // self.size, SINGLE_WIDTH), np.float32)
-        group_drifts[: len(self.numbers) // self.size] = drifts[self.numbers].reshape(-1, self.size).max(axis=1)
+        drifts = (np.sqrt(squared_lengths(centres - self.last)) + SHORTEST) * self.per_unit * (1 + assign.SINGLE_ERROR)
+        starts = np.arange(0, len(self.numbers), self.size)
+        group_drifts = np.zeros(padded(len(starts), SINGLE_WIDTH), np.float32)
+        group_drifts[: len(starts)] = np.maximum.reduceat(drifts[self.numbers], starts)
         self.last = centres
         with np.errstate(over="ignore"):
             scaled = np.multiply(centres, self.per_unit, out=np.empty(centres.shape, self.kind))
-            doubts = np.sqrt(squared_lengths(centres)) * (self.per_unit * 2.0**-23.9 * (self.kind is np.float32))
+            doubts = np.sqrt(squared_lengths(centres)) * (2.0**-23.9 * (self.kind is np.float32))
         single, double = (
             scaled if kind is self.kind else np.empty((len(centres), 0), kind) for kind in (np.float32, np.float64)
         )
         return assign.Targets(
             rows=rows,
             codes=codes,
-            terms=terms,
+            terms=np.ascontiguousarray(terms.reshape(3, -1, SINGLE_WIDTH).swapaxes(0, 1)),
             loss=losses.max(),
             numbers=self.numbers,
-            groups=self.groups,
+            places=self.places,
+            groups=self.places // self.size,
+            group_lengths=np.maximum.reduceat(terms[assign.LENGTH], starts),
             group_panels=self.group_panels,
             single=single,
             double=double,
-            doubts=doubts,
+            doubts=(doubts + SHORTEST) * self.per_unit,
             drifts=drifts,
             group_drifts=group_drifts,
             per_unit=self.per_unit,
