@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64
 
-from nearkin.kernels.answers import Answers, accept, is_allowed, reach, replace_greatest
+from nearkin.kernels.answers import Answers, accept, begin, finish, is_allowed, reach, replace_greatest
 from nearkin.kernels.codes import COSINE, EUCLIDEAN
 from nearkin.kernels.distances import Rows, measure
 from nearkin.kernels.jit import Array, helper, inlined
@@ -61,6 +61,22 @@ def first_allowed(answers: Answers, next_twin: Array, position: int) -> int:
     return position
 
 
+@inlined
+def accept_twins(answers: Answers, next_twin: Array, query: int, distance: float, twin: int) -> None:
+    while twin >= 0 and accept(answers, query, distance, twin) and len(next_twin):
+        twin = first_allowed(answers, next_twin, int64(next_twin[twin])) if next_twin[twin] else -1
+
+
+@helper
+def start_collecting(found: Collector, answers: Answers, metric: int) -> None:
+    begin(answers)
+    for query in range(len(found.queries)):
+        progress = found.progress[query]
+        progress.waiting, progress.limit = 0, key_of(reach(answers, query), metric)
+        for rank in range(found.uppers.shape[1]):
+            found.uppers[query, rank] = np.inf
+
+
 @helper
 def verify(
     found: Collector, answers: Answers, rows: Rows, next_twin: Array, query: int, keep: int, points: Array
@@ -85,12 +101,17 @@ def verify(
         for first in range(0, due, WIDTH):
             distances = measure(rows, found.due[:due], first, found.queries[query], found.are_zero[query], points)
             for row in range(min(WIDTH, due - first)):
-                twin = int64(found.due[first + row])
-                while twin >= 0 and accept(answers, query, lane(distances, row), twin) and len(next_twin):
-                    twin = first_allowed(answers, next_twin, int64(next_twin[twin])) if next_twin[twin] else -1
+                accept_twins(answers, next_twin, query, lane(distances, row), int64(found.due[first + row]))
         progress.limit, progress.waiting = min(progress.limit, key_of(reach(answers, query), rows.metric)), kept
         if kept <= keep:
             return
+
+
+@helper
+def conclude(found: Collector, answers: Answers, rows: Rows, next_twin: Array, points: Array) -> None:
+    for query in range(len(found.queries)):
+        verify(found, answers, rows, next_twin, query, int64(0), points)
+    finish(answers)
 
 
 @inlined

@@ -23,7 +23,7 @@ class Cells(NamedTuple):
     """Centres to round against. Any centre is correct for any row: a near one only loses less."""
 
     centres: Rows  # padded to a multiple of 8 columns
-    telling: Array  # uint64 (few,): the columns that decide a row's cell
+    telling: Array  # uint64 (few,): the columns that decide a row's cell; none if the rows have been given theirs
     origin: Array  # float64 (few,): a typical row, in those columns
     sketches: Array  # float64 (cells padded to a multiple of 4, few): the centres in those columns, less the origin
     thresholds: Array  # float64, for each sketch: minus half its squared length
@@ -68,12 +68,12 @@ def _nearest_cells(points: Array, cells: Cells) -> Lanes:
 def locate(rows: Rows, cells: Cells, queue: Array, points: Array, centres: Array, homes: Array, radii: Array) -> None:
     """Give each row a near cell in `homes`, and its distance from that cell's centre in `radii`.
 
-    `queue` counts the rows from 0, `homes` begins as zeros, and `points` and `centres` are scratch space.
+    `queue` counts the rows from 0, `homes` begins as zeros or as given, and `points` and `centres` are scratch space.
     """
     for first in range(0, len(queue), WIDTH):
         count = min(WIDTH, len(queue) - first)
         load(rows, queue, first, points)
-        if len(cells.centres.double) > 1:
+        if len(cells.centres.double) > 1 and len(cells.telling):
             nearest = _nearest_cells(points, cells)
             for row in range(count):
                 homes[first + row] = int(lane(nearest, row)) % len(cells.centres.double)

@@ -25,6 +25,9 @@ Floating point adds two errors, and both bounds are moved outwards by each.
 * Float64. The defined distance, the centring, Q^2, the row's radius, `base` and the limit are each within
   (columns + 4) * 2^-53 of true, relative to (Q + R)^2, or to Q (|c| + R) for inner product.
   `_nearest_key` allows eight such errors, and `UNDERFLOW` for squares that vanish and for `SHORTEST`.
+
+A scan that is given `probes` proves nothing: it visits only those cells, takes the losses for 0, and answers with
+the keys that this estimates.
 """
 
 from typing import Any, NamedTuple
@@ -32,9 +35,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import boolean, int64
 
-from nearkin.kernels.answers import Answers, accept, begin, finish, is_allowed, reach
+from nearkin.kernels.answers import Answers, accept, is_allowed
 from nearkin.kernels.codes import COSINE, EUCLIDEAN, INNER_PRODUCT
-from nearkin.kernels.collect import Collector, first_allowed, key_of, offer, verify
+from nearkin.kernels.collect import Collector, accept_twins, conclude, first_allowed, offer, start_collecting, verify
 from nearkin.kernels.distances import Rows, load, load_queries, room_for_points
 from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.ir import lowest_bit
@@ -68,9 +71,10 @@ class Scratch(NamedTuple):
     per_radius: Array  # float64 (1, 8)
     rounded: Array  # int32 (words, 8)
     points: Array  # see `distances.load`
+    links: Array  # int32 (2 * cells + probes,), or empty: each visit's first probe, then each probe's next
 
     @staticmethod
-    def for_batch(queries: int, columns: int) -> "Scratch":
+    def for_batch(queries: int, columns: int, links: int) -> "Scratch":
         words = -(-columns // 4)
         return Scratch(
             np.empty(queries, _VIEW),
@@ -84,6 +88,7 @@ class Scratch(NamedTuple):
             np.ones((1, WIDTH)),
             np.empty((words, WIDTH), np.int32),
             room_for_points(columns),
+            np.empty(links, np.int32),
         )
 
 
@@ -114,21 +119,45 @@ def _cutoff(limit: float, view: Any) -> float:
 
 
 @helper
-def _invite(
-    found: Collector, scratch: Scratch, metric: int, homes: Array, cell: int, at_home: bool, ring: Any, centre: Array
-) -> int:
-    """List the queries that could have an answer in a cell, among those whose home it is or is not. Count them."""
+def _link(probes: Array, cells: int, links: Array) -> None:
+    for visit in range(2 * cells):
+        links[visit] = -1
+    for query in range(len(probes) - 1, -1, -1):
+        for rank in range(probes.shape[1]):
+            if probes[query, rank] >= 0:
+                visit, probe = probes[query, rank] + cells * (rank > 0), query * probes.shape[1] + rank
+                links[2 * cells + probe], links[visit] = links[visit], probe
+
+
+@helper
+def _callers(probes: Array, cells: int, visit: int, scratch: Scratch) -> int:
+    """List the queries that make a visit, and count them. Each cell has two: for those at home there, then the rest."""
+    count = 0
+    if len(scratch.links):
+        probe = scratch.links[visit]
+        while probe >= 0:
+            scratch.guests[count] = np.uint32(probe) // np.uint32(probes.shape[1])
+            probe, count = scratch.links[2 * cells + probe], count + 1
+        return count
+    for query in range(len(probes)):
+        scratch.guests[count] = query
+        count += (probes[query, 0] == visit % cells) == (visit < cells)
+    return count
+
+
+@helper
+def _invite(found: Collector, scratch: Scratch, metric: int, callers: int, ring: Any, centre: Array) -> int:
+    """Keep the callers that could have an answer in a cell, and count them."""
     origin = scratch.zeros if metric == INNER_PRODUCT else centre
     offset = np.sqrt(squared_gap(centre, origin)) + SHORTEST
     guests = 0
-    for query in range(len(homes)):
-        if (homes[query] == cell) == at_home:
-            view, point = scratch.views[query], found.queries[query]
-            square = squared_gap(point, origin)
-            view.radius, view.offset = np.sqrt(square) + SHORTEST, offset
-            view.base = -_dot(point, centre) if metric == INNER_PRODUCT else square
-            scratch.guests[guests] = query
-            guests += _nearest_key(view, ring, metric, len(centre))[0] <= found.progress[query].limit
+    for query in scratch.guests[:callers]:
+        view, point = scratch.views[query], found.queries[query]
+        square = squared_gap(point, origin)
+        view.radius, view.offset = np.sqrt(square) + SHORTEST, offset
+        view.base = -_dot(point, centre) if metric == INNER_PRODUCT else square
+        scratch.guests[guests] = query
+        guests += _nearest_key(view, ring, metric, len(centre))[0] <= found.progress[query].limit
     return guests
 
 
@@ -150,7 +179,7 @@ def _round_guests(loaded: Rows, scratch: Scratch, guests: int, origin: Array) ->
 @helper
 def _admit(progress: Array, scratch: Scratch, guests: int, metric: int, block: Any) -> int:
     """Seat the guests that could have an answer in a block, with their terms. Count them."""
-    terms, seat = scratch.terms, 0
+    terms, seat, caution = scratch.terms, 0, 0.0 if len(scratch.links) else 1.0
     for guest in range(guests):
         query = scratch.guests[guest]
         view, limit = scratch.views[query], progress[query].limit
@@ -161,10 +190,10 @@ def _admit(progress: Array, scratch: Scratch, guests: int, metric: int, block: A
         beta = view.radius * block.outer * (1 if metric == INNER_PRODUCT else 2)
         view.scale = alpha + beta
         view.per_scale = 1 / view.scale
-        slack = beta * view.loss + view.scale * SINGLE_ERROR + error
+        slack = (beta * view.loss + view.scale * SINGLE_ERROR + error) * caution
         view.floor, view.width, view.width_per_loss = view.base - slack, 2 * slack, 2 * beta * (1 + view.loss)
         terms[STEP, seat] = -beta * view.per_scale * view.step
-        terms[LOSS, seat] = -beta * view.per_scale * (1 + view.loss)
+        terms[LOSS, seat] = -beta * view.per_scale * (1 + view.loss) * caution
         terms[SQUARE, seat] = alpha * view.per_scale
         terms[CUTOFF, seat] = _cutoff(limit, view)
         scratch.visitors[seat] = query
@@ -200,7 +229,10 @@ def _sweep(
                 passed &= passed - 1
                 position = first_allowed(answers, packed.next_twin, int64(packed.positions[panel, row]))
                 lower = view.floor + view.scale * (np.float64(excesses[row]) + cutoff)
-                if position >= 0 and offer(
+                if len(scratch.links):
+                    accept_twins(answers, packed.next_twin, query, lower, position)
+                    found.progress[query].limit = answers.distances[query, 0]
+                elif position >= 0 and offer(
                     found, query, position, lower, lower + view.width + view.width_per_loss * loss
                 ):
                     verify(found, answers, rows, packed.next_twin, query, found.waiting.shape[1] // 2, scratch.points)
@@ -212,14 +244,10 @@ def _sweep(
 
 @helper
 def _begin(rows: Rows, found: Collector, answers: Answers, is_first_part: bool) -> None:
-    begin(answers)
+    start_collecting(found, answers, rows.metric)
     for query in range(len(found.queries)):
-        progress = found.progress[query]
-        progress.waiting, progress.limit = 0, key_of(reach(answers, query), rows.metric)
-        for rank in range(found.uppers.shape[1]):
-            found.uppers[query, rank] = np.inf
         if found.are_zero[query] and rows.metric != EUCLIDEAN and len(answers.radii) == 0:
-            progress.limit = -np.inf  # every row is equally far, so the first k are the answer
+            found.progress[query].limit = -np.inf  # every row is equally far, so the first k are the answer
             for position in range(max(len(rows.single), len(rows.double)) if is_first_part else 0):
                 if is_allowed(answers, position) and not accept(
                     answers, query, 1.0 if rows.metric == COSINE else 0.0, position
@@ -233,23 +261,29 @@ def scan(
     rows: Rows,
     queries: Rows,
     loaded: Rows,
-    homes: Array,
+    probes: Array,
     found: Collector,
     answers: Answers,
     scratch: Scratch,
     part: int,
     parts: int,
 ) -> None:
-    """Answer `queries` from every `parts`-th block, beginning with block `part`. Each tries its home cell first.
+    """Answer `queries` from every `parts`-th block, beginning with block `part`.
 
-    `loaded` is a view of `found.queries`.
+    Each tries its home cell, `probes[query, 0]`, first. Then it tries every other cell or, if the scratch space has
+    `links`, its other probes that are not -1. `loaded` is a view of `found.queries`.
     """
     load_queries(queries, scratch.guests, scratch.points, found.queries, found.are_zero)
     _begin(rows, found, answers, part == 0)
-    for visit in range(2 * len(packed.cells)):
-        cell, at_home = visit % len(packed.cells), visit < len(packed.cells)
-        ring, centre = packed.cells[cell], packed.centres[cell]
-        guests = _invite(found, scratch, rows.metric, homes, cell, at_home, ring, centre)
+    cells = len(packed.cells)
+    if len(scratch.links):
+        _link(probes, cells, scratch.links)
+    for visit in range(2 * cells):
+        callers = _callers(probes, cells, visit, scratch)
+        if not callers:
+            continue
+        ring, centre = packed.cells[visit % cells], packed.centres[visit % cells]
+        guests = _invite(found, scratch, rows.metric, callers, ring, centre)
         _round_guests(loaded, scratch, guests, scratch.zeros if rows.metric == INNER_PRODUCT else centre)
         for number in range(ring.first, ring.stop if guests else 0):
             if number % parts == part:
@@ -263,6 +297,4 @@ def scan(
                     _admit(found.progress, scratch, guests, rows.metric, block),
                     block,
                 )
-    for query in range(len(homes)):
-        verify(found, answers, rows, packed.next_twin, query, int64(0), scratch.points)
-    finish(answers)
+    conclude(found, answers, rows, packed.next_twin, scratch.points)

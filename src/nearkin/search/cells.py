@@ -20,9 +20,13 @@ MOST_CELLS = 32
 TELLING_COLUMNS = 128
 
 
-def located(vectors: Matrix, metric: VectorMetric, cells: Cells) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-    """Each vector's cell, and its distance from that cell's centre."""
+def located(
+    vectors: Matrix, metric: VectorMetric, cells: Cells, given: Array | None = None
+) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Each vector's cell, unless those are given, and its distance from that cell's centre."""
     homes, radii = np.zeros(len(vectors), np.int32), np.empty(len(vectors))
+    if given is not None:
+        homes[:], cells = given, cells._replace(telling=cells.telling[:0])
 
     def fill(span: slice) -> None:
         block = Rows.of(np.ascontiguousarray(vectors[span], precision(vectors[span])), metric.code)
@@ -55,6 +59,10 @@ def choose_cells(rows: Matrix, metric: VectorMetric) -> Cells:
         if clustering := _clustered(sketches, count, worthwhile):
             return _cells_at(_centres(points, *clustering), telling, median[telling])
     return _cells_at(median[None], telling, median[telling])
+
+
+def cells_around(centres: Matrix) -> Cells:
+    return _cells_at(centres, np.arange(centres.shape[1]), centres[0].copy())
 
 
 def _cells_at(centres: Matrix, telling: Array, origin: Array) -> Cells:

@@ -14,7 +14,7 @@ from nearkin.kernels.distances import Rows
 from nearkin.kernels.instructions import GROUP
 from nearkin.kernels.packing import Cells, Packed
 from nearkin.kernels.scan import Scratch, scan
-from nearkin.search.cells import choose_cells, located
+from nearkin.search.cells import cells_around, choose_cells, located
 from nearkin.search.layout import lay_out
 from nearkin.search.metrics import COSINE, EUCLIDEAN, VectorMetric
 from nearkin.search.results import Array, Mask, Neighbours, Positions
@@ -40,9 +40,10 @@ class Filter(Scanner):
     zero_rows: int  # under cosine they are further than the bounds think, so their upper bounds are false
 
     @staticmethod
-    def of(rows: Matrix, metric: VectorMetric) -> "Filter":
-        cells = choose_cells(rows, metric)
-        packed = lay_out(rows, metric, cells)
+    def of(rows: Matrix, metric: VectorMetric, centres: Matrix | None = None, homes: Array | None = None) -> "Filter":
+        """With cells of its own choice, unless their centres and each row's home among them are given."""
+        cells = choose_cells(rows, metric) if centres is None else cells_around(centres)
+        packed = lay_out(rows, metric, cells, homes)
         zero_rows = 0
         if metric is COSINE:
             distinct = packed.positions[~np.isnan(packed.squares)]
@@ -54,7 +55,7 @@ class Filter(Scanner):
     def nearest(self, queries: Matrix, k: int, allowed: Mask | None) -> Neighbours:
         if len(queries) > 2 * GROUP:
             return super().nearest(queries, k, allowed)
-        homes = self._homes(queries)
+        homes = self.homes(queries)
 
         def answer(part: int) -> Neighbours:
             self._scan(queries, homes, answers := Answers.of(len(queries), k, allowed), part, max(parts, 1))
@@ -67,36 +68,46 @@ class Filter(Scanner):
         each: InMemory[int] = InMemory(range(parts))
         return each.fold(answer, lambda one, other: one.merge(other, k))
 
-    def _homes(self, queries: Matrix) -> Array:
+    def estimate(self, queries: Matrix, probes: Array, k: int, allowed: Mask | None) -> Answers:
+        """The k rows that seem nearest in each query's own list of cells, with their estimated keys.
+
+        `probes` is int32, with a query's likeliest cell first and -1 in any spare places.
+        """
+        answers = Answers.of(len(queries), k, allowed)
+        self._scan(queries, probes, answers, 0, 1, 2 * len(self.packed.cells) + probes.size)
+        return answers
+
+    def homes(self, queries: Matrix) -> Array:
+        """Each query's nearest cell, as one column."""
         if len(self.packed.cells) == 1:
-            return np.zeros(len(queries), np.int32)
-        return located(queries, self.metric, self.cells)[0]
+            return np.zeros((len(queries), 1), np.int32)
+        return located(queries, self.metric, self.cells)[0].reshape(-1, 1)
 
     def plan(self, queries: Matrix, k: int) -> tuple[Sequence[Positions], Scan]:
         """Whole groups of queries, each batch with few homes."""
-        homes = self._homes(queries)
+        homes = self.homes(queries)
         query_bytes, query_work = 16 * self.packed.centres.shape[1] + 24 * (k + room(k)), self.packed.codes.nbytes
         most = min(BATCH_QUERIES, BATCH_BYTES // query_bytes, max(BATCH_WORK // query_work, 8 * GROUP))
         group = GROUP if most >= GROUP else 1
         least = min(THREAD_WORK // (query_work + 200_000), most)
-        order = np.argsort(homes, kind="stable")
+        order = np.argsort(homes[:, 0], kind="stable")
         groups = shares(-(-len(order) // group), most // group, least // group)
         batches = [order[span.start * group : span.stop * group] for span in groups]
         return batches, lambda batch, answers: self._scan(queries[batch], homes[batch], answers, 0, 1)
 
-    def _scan(self, queries: Matrix, homes: Array, answers: Answers, part: int, parts: int) -> None:
-        k = answers.distances.shape[1]
-        found, loaded, scratch = _workspace(len(queries), queries.shape[1], k and k + self.zero_rows)
+    def _scan(self, queries: Matrix, probes: Array, answers: Answers, part: int, parts: int, links: int = 0) -> None:
+        k = 0 if links else answers.distances.shape[1]
+        found, loaded, scratch = _workspace(len(queries), queries.shape[1], k and k + self.zero_rows, links)
         asked = Rows.of(np.ascontiguousarray(queries, precision(queries)), self.metric.code)
-        scan(self.packed, self.rows, asked, loaded, homes, found, answers, scratch, part, parts)
+        scan(self.packed, self.rows, asked, loaded, probes, found, answers, scratch, part, parts)
 
 
-def _workspace(count: int, columns: int, uppers: int) -> tuple[Collector, Rows, Scratch]:
+def _workspace(count: int, columns: int, uppers: int, links: int) -> tuple[Collector, Rows, Scratch]:
     """Making these takes longer than a small search, so each thread keeps its last ones if they are small."""
-    if getattr(_last_used, "shape", None) == (count, columns, uppers):
+    if getattr(_last_used, "shape", None) == (count, columns, uppers, links):
         return _last_used.workspace  # type: ignore[no-any-return]
     found = Collector.for_batch(count, columns, uppers)
-    workspace = found, Rows.of(found.queries, EUCLIDEAN.code), Scratch.for_batch(count, columns)
+    workspace = found, Rows.of(found.queries, EUCLIDEAN.code), Scratch.for_batch(count, columns, links)
     if (count + 8) * (columns + 2 * uppers) < 2**16:
-        _last_used.workspace, _last_used.shape = workspace, (count, columns, uppers)
+        _last_used.workspace, _last_used.shape = workspace, (count, columns, uppers, links)
     return workspace

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +18,10 @@ from nearkin.features.rows import as_rows
 from nearkin.features.tables import as_table, column_named, is_table
 from nearkin.search.distinct import groups_in, one_of_each
 from nearkin.search.ids import as_ids, check_distinct
+from nearkin.search.membership import Membership, clustered
 from nearkin.search.metrics import MetricChoice, definition_of, metric_choice, name_of
 from nearkin.search.network import Network
-from nearkin.search.results import Array, Mask, Matches, Neighbours, Pairs, Positions
+from nearkin.search.results import Array, Mask, Matches, Neighbours, Pairs, Positions, Ragged
 from nearkin.search.searcher import Searcher
 from nearkin.search.segment import Ids, Segment, aligned, stacked
 from nearkin.search.where import passing
@@ -29,12 +30,14 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def build_index(data: Any, metric: Any = None, ids: Any = None, target_recall: float = 1.0, **encoding: Any) -> Index:
+def build_index(
+    data: Any, metric: Any = None, ids: Any = None, target_recall: float = 1.0, clusters: int | None = None, **encoding: Any
+) -> Index:
     """Index vectors as they are, or a table, texts or pictures, encoded. The metric suits the data unless it is given.
 
     `ids` are whole numbers or strings, or the name of a column that holds them; by default, 0, 1, 2, ...
-    The search is exact, and so meets any `target_recall`. The other keywords are `scale`, `columns`, `ignore`,
-    `types`, `derive` and `vectoriser`.
+    Below a `target_recall` of 1 the rows are put in `clusters`, and a search looks in the nearest only. The other
+    keywords are `scale`, `columns`, `ignore`, `types`, `derive` and `vectoriser`.
 
     >>> index = build_index([[0, 0], [3, 4], [6, 8]], ids=["a", "b", "c"])
     >>> found = index.search([[6, 7]], k=2)
@@ -50,7 +53,14 @@ def build_index(data: Any, metric: Any = None, ids: Any = None, target_recall: f
     encoder, items = settings.encoder_for(rows, name_of(choice))
     if isinstance(ids, str) and not is_table(rows) and len(rows) != 1:
         raise InputError(f"An array has no column {ids!r}; pass the ids as a list.")
-    index = replace(Index.empty(choice, encoder), id_column=ids if isinstance(ids, str) and is_table(rows) else None)
+    if clusters is not None and whole_number("clusters", clusters) > len(rows):
+        raise InputError(f"There are {len(rows):,} rows, too few for {clusters:,} clusters; ask for fewer.")
+    index = replace(
+        Index.empty(choice, encoder),
+        id_column=ids if isinstance(ids, str) and is_table(rows) else None,
+        target_recall=float(target_recall),
+        cluster_count=clusters and int(clusters),
+    )
     return index.with_items(items, ids, rows if is_table(rows) else None).prepared()
 
 
@@ -61,6 +71,8 @@ class Index:
     segments: tuple[Segment, ...] = ()
     next_id: int | None = 0  # for the next row that is given none; None if the ids are strings
     id_column: str | None = None  # where added rows' ids are read from, unless they are given
+    target_recall: float = 1.0
+    cluster_count: int | None = None
 
     @staticmethod
     def empty(metric: MetricChoice | None, encoder: Encoder) -> Index:
@@ -70,7 +82,18 @@ class Index:
         return sum(map(len, self.segments))
 
     def __repr__(self) -> str:
-        return f"Index({len(self):,} rows, {self.metric})"
+        return f"Index({len(self):,} rows, {self.metric}{f', recall {self.recall:.3f}' if self.recall < 1 else ''})"
+
+    @property
+    def recall(self) -> float:
+        """The share of the true 10 nearest that searches found when the index was built: 1 if they are exact."""
+        missed = (len(one) * (1 - own.recall) for one in self.segments if (own := one.searcher.partition))
+        return 1 - sum(missed) / max(len(self), 1)
+
+    @property
+    def clusters(self) -> Array:
+        """Every row's cluster, in the order of `ids`."""
+        return self._clusters.homes[self._living()]
 
     @property
     def ids(self) -> Array:
@@ -118,6 +141,11 @@ class Index:
     def graph(self, k: int = 10, where: Any = None, distinct: str | None = None) -> Any:
         """The neighbour graph: `like` for every row, in the order of `ids`."""
         return self._others(self._living(), k, where, distinct)
+
+    def cluster_mates(self, ids: Any) -> Ragged:
+        """For each of these rows, the ids of the others in its cluster. No distance is measured."""
+        mates = self._clusters.mates(self._positions(as_ids(ids)))
+        return replace(mates, values=self._ids_at(mates.values))
 
     def with_rows(self, data: Any, ids: Any = None) -> Index:
         """A new index that has these rows too. Their ids are given, in the id column, or the next numbers."""
@@ -169,7 +197,10 @@ class Index:
         segment = Segment(searcher, new_ids, table)
         if not len(segment):
             return self
-        return replace(self, segments=settled((*self.segments, segment), Segment.join), next_id=next_id)
+        *older, last = settled((*self.segments, segment), Segment.join)
+        if self.target_recall < 1 or self.cluster_count:
+            last = clustered(last, self.target_recall, self.cluster_count, is_first=not older)
+        return replace(self, segments=(*older, last), next_id=next_id)
 
     def nearest(self, items: Items, k: int, allowed: list[Mask | None] | None = None) -> Neighbours:
         """In a ragged index, a place that no row fills is at infinity, and its position means nothing."""
@@ -198,6 +229,10 @@ class Index:
             ):
                 cells[place] = row
         return self._ids_at(positions), self._items_at(positions), cells
+
+    @cached_property
+    def _clusters(self) -> Membership:
+        return Membership.of(self.segments, self.cluster_count)
 
     @property
     def _needs_overlap(self) -> bool:
@@ -232,10 +267,8 @@ class Index:
             return self._distinct(items, k, allowed, distinct, positions)
         found = self.nearest(items, k + 1, allowed)
         is_self = (found.ids == positions[:, None]) & np.isfinite(found.distances)
-        if found.ids.shape[1] > k or is_self.any():  # then each query drops itself, or else its last
-            is_self[:, -1] |= ~is_self.any(axis=1)
-            shape = len(positions), found.ids.shape[1] - 1
-            found = Neighbours(found.ids[~is_self].reshape(shape), found.distances[~is_self].reshape(shape))
+        if found.ids.shape[1] > k or is_self.any():
+            found = found.without(is_self)
         return self._presented(found)
 
     def _distinct(self, items: Items, k: int, allowed: list[Mask | None], column: str, selves: Positions | None) -> Any:

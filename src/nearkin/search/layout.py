@@ -11,17 +11,15 @@ from nearkin.kernels.jit import aligned
 from nearkin.kernels.lanes import WIDTH, padded
 from nearkin.kernels.packing import BLOCK, Cells, Packed, pack
 from nearkin.kernels.tile import SQUARE
-from nearkin.search.cells import MOST_CELLS, located
+from nearkin.search.cells import located
 from nearkin.search.metrics import INNER_PRODUCT, VectorMetric
 from nearkin.search.results import Array, Positions
 from nearkin.search.twins import chain_twins
 
-_CELL_BITS = (MOST_CELLS - 1).bit_length()
 
-
-def lay_out(rows: Matrix, metric: VectorMetric, cells: Cells) -> Packed:
+def lay_out(rows: Matrix, metric: VectorMetric, cells: Cells, given_homes: Array | None = None) -> Packed:
     columns, centres = rows.shape[1], cells.centres.double
-    homes, radii = located(rows, metric, cells)
+    homes, radii = located(rows, metric, cells, given_homes)
     order, next_twin = _in_order(rows, homes, radii)
     block_rows = min(max(2**16 // columns // 64 * 64, 128), 1024)
     blocks, block_homes, positions, squares = _blocks(order, homes[order], radii[order], block_rows)
@@ -55,9 +53,9 @@ def lay_out(rows: Matrix, metric: VectorMetric, cells: Cells) -> Packed:
 def _in_order(rows: Matrix, homes: Array, radii: Array) -> tuple[Positions, NDArray[np.int32]]:
     """The first of each set of identical rows, by cell and radius; and the chains that lead to the others."""
     # Sorting one array of (cell, the radius's leading bits, position) is several times as fast as an argsort.
-    position_bits = len(rows).bit_length()
-    keys = radii.view(np.uint64) >> (_CELL_BITS - 1 + position_bits) << position_bits
-    keys |= homes.astype(np.uint64) << (64 - _CELL_BITS)
+    position_bits, cell_bits = len(rows).bit_length(), max(int(homes.max()).bit_length(), 1)
+    keys = radii.view(np.uint64) >> (cell_bits - 1 + position_bits) << position_bits
+    keys |= homes.astype(np.uint64) << (64 - cell_bits)
     keys |= np.arange(len(rows), dtype=np.uint64)
     keys.sort()
     order = (keys & ((1 << position_bits) - 1)).view(np.int64)

@@ -38,6 +38,12 @@ class Neighbours:
             found.distances[span] = np.take_along_axis(block, found.ids[span], axis=1)
         return found
 
+    def without(self, is_self: Mask) -> "Neighbours":
+        """One column fewer: each query drops the neighbour that is marked, or else its last."""
+        keeps, shape = ~is_self, (len(self.ids), self.ids.shape[1] - 1)
+        keeps[:, -1] &= is_self.any(axis=1)
+        return Neighbours(self.ids[keeps].reshape(shape), self.distances[keeps].reshape(shape))
+
     def merge(self, other: "Neighbours", k: int) -> "Neighbours":
         """The k nearest of both, for the same queries, while the ids are still positions."""
         ids, distances = np.hstack([self.ids, other.ids]), np.hstack([self.distances, other.distances])
@@ -51,6 +57,17 @@ class Ragged:
 
     values: Array
     starts: NDArray[np.int64]
+
+    @staticmethod
+    def grouped(groups: Array, count: int) -> "Ragged":
+        """For each of `count` groups, the places in `groups` that name it."""
+        order = np.argsort(groups.astype(np.uint16) if count <= 2**16 else groups, kind="stable")
+        return Ragged(order, np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=count))]))
+
+    def taken(self, items: Array) -> "Ragged":
+        sizes = self.starts[items + 1] - self.starts[items]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        return Ragged(self.values[np.arange(starts[-1]) + np.repeat(self.starts[items] - starts[:-1], sizes)], starts)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -1,4 +1,4 @@
-"""Items under a metric, and the choice of how to search them. Every route returns the same bits."""
+"""Items under a metric, and the choice of how to search them. Every exact route returns the same bits."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ from nearkin.features.sparse import Sparse
 from nearkin.kernels import codes
 from nearkin.search import plain, product
 from nearkin.search.metrics import GREAT_CIRCLE, Metric, MetricChoice, VectorMetric, definition_of
+from nearkin.search.partition import Partition
 from nearkin.search.results import Array, Mask, Neighbours, Pairs, Positions
+from nearkin.search.sketches import Sketcher
 
 MOST_ROWS = 2**31 - 64
 PACKING_COST = 400  # preparing a row takes about as long as scanning it for this many queries
@@ -47,6 +49,10 @@ def structure_for(items: Any, metric: Metric, needs_overlap: bool) -> Structure:
             return product.ProductFilter.of(items, metric)
         from nearkin.search.filtered import Filter
 
+        if sketcher := Sketcher.that_pays(items, metric):
+            from nearkin.search.sketched import Sketched
+
+            return Sketched.of(items, metric, sketcher) or Filter.of(items, metric)
         return Filter.of(items, metric)
     from nearkin.search.direct import BitScanner, DirectScanner, is_binary
 
@@ -64,17 +70,39 @@ class Searcher:
     items: Items  # as `owned_items` returns them
     metric: MetricChoice
     needs_overlap: bool = False  # whether sparse rows that share no column are no neighbours at all
+    partition: Partition | None = None
 
     def __post_init__(self) -> None:
         if len(self.items) > MOST_ROWS:
             raise InputError(f"There are {len(self.items):,} rows; an index takes {MOST_ROWS:,}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Searcher, (self.items, self.metric, self.needs_overlap)
+        return Searcher, (self.items, self.metric, self.needs_overlap, self.partition)
 
     @cached_property
     def structure(self) -> Structure:
-        return structure_for(self.items, definition_of(self.metric), self.needs_overlap)
+        metric: Any = definition_of(self.metric)
+        if self.partition is None or self.partition.probes is None:
+            return structure_for(self.items, metric, self.needs_overlap)
+        from nearkin.search.probed import Probed
+
+        return Probed.of(self.items, metric, self.partition)  # type: ignore[arg-type]
+
+    @property
+    def can_be_clustered(self) -> bool:
+        return not isinstance(self.items, Sparse) and self.metric in ("euclidean", "cosine", "inner_product")
+
+    def clustered(self, target_recall: float, clusters: int | None) -> Searcher:
+        """With its rows in clusters, through which it searches if that is quicker than being exact."""
+        from nearkin.search.probe_tuning import partitioned
+
+        rows: Any = self.items
+        may_probe = not (self.metric == "euclidean" and _suits_a_tree(*rows.shape))
+        partition, probed = partitioned(rows, definition_of(self.metric), target_recall, clusters, may_probe)  # type: ignore[arg-type]
+        searcher = replace(self, partition=partition)
+        if probed:
+            vars(searcher)["structure"] = probed
+        return searcher
 
     def prepare(self) -> None:
         """Build the structure now, unless the rows are so few that the kernels may never be needed."""
@@ -103,14 +131,15 @@ class Searcher:
         return self._route(len(queries)).within(queries, radii, allowed)
 
     def _only(self, positions: Positions) -> Searcher:
-        return replace(self, items=owned_items(self.items, definition_of(self.metric).keeps_bits, positions))
+        return replace(self, items=owned_items(self.items, definition_of(self.metric).keeps_bits, positions), partition=None)
 
     def _copying_pays(self, queries: int, allowed: int) -> bool:
-        return self.items.dtype == object or allowed * (queries + PACKING_COST) < len(self.items) * queries
+        scanned = len(self.items) * (1 if self.partition is None else self.partition.scanned_share)
+        return self.items.dtype == object or allowed * (queries + PACKING_COST) < scanned * queries
 
     def _route(self, queries: int) -> Structure:
         cells = queries * self.items.size
         is_small = cells <= plain.TINY or ("structure" not in vars(self) and plain.allowance.covers(cells))
-        if is_small and not isinstance(self.items, Sparse):
+        if is_small and not isinstance(self.items, Sparse) and (self.partition is None or self.partition.probes is None):
             return plain.ByDefinition(self.items, definition_of(self.metric))
         return self.structure

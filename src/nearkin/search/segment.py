@@ -90,13 +90,17 @@ class Segment:
 
     @staticmethod
     def join(segments: Sequence[Segment]) -> Segment:
-        """One segment of all the living rows, in order."""
+        """One segment of all the living rows, in order. Only a single segment keeps its clusters."""
         items = joined([one.searcher.items[slice(None) if one.alive is None else one.alive] for one in segments])
         given = np.concatenate([segment.ids.at(segment.living()) for segment in segments])
         is_run = given.dtype != object and len(given) and (np.diff(given) == 1).all()
         ids = Ids(len(given), first=int(given[0])) if is_run else Ids(len(given), given=given)
         tables = [segment.living_table() for segment in segments if segment.table is not None]
-        return Segment(replace(segments[0].searcher, items=items), ids, stacked(tables) if tables else None)
+        first = segments[0]
+        partition = first.searcher.partition if len(segments) == 1 else None
+        partition = partition and (partition if first.alive is None else partition.only(first.alive))
+        searcher = replace(first.searcher, items=items, partition=partition)
+        return Segment(searcher, ids, stacked(tables) if tables else None)
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from nearkin.io.atomic import replacing
 from nearkin.search.results import Array
 from nearkin.store.tree import Flattener, MissingFunction, rebuilt
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LONGEST_HEADER = 100_000_000  # the container's own limit
 _KINDS = {"F": "f", "I": "i", "U": "u"}
 

@@ -41,6 +41,8 @@ _MODULES = {
     "search.index": ("Index",),
     "search.metrics": ("Minkowski", "OwnDistance"),
     "search.network": ("Network",),
+    "search.partition": ("Partition",),
+    "search.sketches": ("Sketcher",),
     "search.searcher": ("Searcher",),
     "search.segment": ("Ids", "Segment"),
 }
