@@ -258,7 +258,10 @@ def _challenge(block: Tracked, targets: Targets, desk: Desk, slot: Any, centre: 
 def _contest(block: Tracked, targets: Targets, desk: Desk, listed: int, group: int) -> None:
     """Let each centre whose score is within a listed row's limit challenge for it."""
     start = group * targets.group_panels * PANEL
-    width, terms = min(targets.group_panels * PANEL, len(targets.numbers) - start), targets.terms[start // SINGLE_WIDTH :]
+    width, terms = (
+        min(targets.group_panels * PANEL, len(targets.numbers) - start),
+        targets.terms[start // SINGLE_WIDTH :],
+    )
     for seat in desk.listed[:listed]:
         number, dots, lowest = desk.visitors[1, seat], desk.dots[seat // GROUP], every(float32(np.inf))
         slot = desk.slots[number]

@@ -98,19 +98,34 @@ def measure(rows: Rows, queue: Array, first: int, query: Array, is_zero: bool, p
     return every(1.0) if is_zero else if_less(0.0, lengths, total / 2.0, 1.0)
 
 
+@inlined
+def _copy(row: Array, out: Array) -> None:
+    for column in range(len(row)):
+        out[column] = row[column]
+    for column in range(len(row), len(out)):
+        out[column] = 0
+
+
 @helper
 def load_queries(queries: Rows, queue: Array, points: Array, out: Array, are_zero: Array) -> None:
     """Fill `out`, which is float64 (queries, padded columns), and mark the zero vectors."""
     for number in range(len(out)):
         queue[number] = number
-    for first in range(0, len(out), WIDTH):
-        load(queries, queue[: len(out)], first, points)
-        for row in range(min(WIDTH, len(out) - first)):
-            query, is_zero = out[first + row], True
+    for number in range(len(out)):
+        query, first = out[number], number // WIDTH * WIDTH
+        if queries.metric == COSINE:
+            if number == first:
+                load(queries, queue[: len(out)], first, points)
             for column in range(len(query)):
-                query[column] = points[column, row]
-                is_zero &= query[column] == 0
-            are_zero[first + row] = is_zero
+                query[column] = points[column, number - first]
+        elif len(queries.single):
+            _copy(queries.single[number], query)
+        else:
+            _copy(queries.double[number], query)
+        column = 0
+        while column < len(query) and query[column] == 0:
+            column += 1
+        are_zero[number] = column == len(query)
 
 
 @kernel

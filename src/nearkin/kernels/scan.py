@@ -27,7 +27,7 @@ Floating point adds two errors, and both bounds are moved outwards by each.
   `_nearest_key` allows eight such errors, and `UNDERFLOW` for squares that vanish and for `SHORTEST`.
 
 A scan that is given `probes` proves nothing: it visits only those cells, takes the losses for 0, and answers with
-the keys that this estimates.
+the keys that this estimates. One that is given no rows to verify with lists all that may be within the radii.
 """
 
 from typing import Any, NamedTuple
@@ -232,6 +232,8 @@ def _sweep(
                 if len(scratch.links):
                     accept_twins(answers, packed.next_twin, query, lower, position)
                     found.progress[query].limit = answers.distances[query, 0]
+                elif len(rows.single) + len(rows.double) == 0:
+                    accept_twins(answers, packed.next_twin, query, 0.0, position)
                 elif position >= 0 and offer(
                     found, query, position, lower, lower + view.width + view.width_per_loss * loss
                 ):

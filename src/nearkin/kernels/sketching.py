@@ -69,6 +69,7 @@ def sift(
 ) -> None:
     """Answer each query from the `positions` that stand beside its number in `asking`. NOBODY is passed over.
 
+    It is quickest if each query's are together.
     Rows are screened before they are measured, at `per_unit` or their own `scales`, unless `per_unit` is 0.
     The last four arrays are scratch space; `single` and `double` are as wide as the rows.
     """

@@ -122,7 +122,11 @@ class Assigner:
         if is_compiled:
             from nearkin.search.tracking import BoundedBlock, DirectBlock, Rounds
 
-            items = items.astype(np.float64) if items.itemsize > 2 and items.dtype.kind != 'f' and precision(items) is np.float64 else items
+            items = (
+                items.astype(np.float64)
+                if items.itemsize > 2 and items.dtype.kind != "f" and precision(items) is np.float64
+                else items
+            )
             kind = DirectBlock if count * max(columns, 8) <= FEW else BoundedBlock
 
         def opened(span: slice) -> tuple[Block, float, float]:

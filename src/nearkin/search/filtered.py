@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -67,6 +67,10 @@ class Filter(Scanner):
             return answer(0)
         each: InMemory[int] = InMemory(range(parts))
         return each.fold(answer, lambda one, other: one.merge(other, k))
+
+    def bytes_only(self) -> "Filter":
+        """It can `estimate`, and a search by radius gives every row that the bytes cannot rule out."""
+        return replace(self, rows=Rows.of(np.empty((0, 0)), self.metric.code))
 
     def estimate(self, queries: Matrix, probes: Array, k: int, allowed: Mask | None) -> Answers:
         """The k rows that seem nearest in each query's own list of cells, with their estimated keys.

@@ -31,7 +31,12 @@ if TYPE_CHECKING:
 
 
 def build_index(
-    data: Any, metric: Any = None, ids: Any = None, target_recall: float = 1.0, clusters: int | None = None, **encoding: Any
+    data: Any,
+    metric: Any = None,
+    ids: Any = None,
+    target_recall: float = 1.0,
+    clusters: int | None = None,
+    **encoding: Any,
 ) -> Index:
     """Index vectors as they are, or a table, texts or pictures, encoded. The metric suits the data unless it is given.
 

@@ -1,6 +1,8 @@
 """Lloyd's iterations: give each row to its nearest centre, and move each centre to the mean of its rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,7 @@ class Clustering:
     squares: Array  # and its squared distance from it
     iterations: int
     converged: bool
+    inertia: float  # the sum of the squares, times the rows' weights
 
 
 def lloyd(
@@ -46,8 +49,17 @@ def lloyd(
             converged = totals.moved == 0 or squared_lengths(moved - centres).sum() <= least_shift
             centres, iterations = moved, iterations + 1
             advance()
-    labels, squares = zip(*rows.assigned(centres).map(lambda one: (one.labels, one.squares(centres))).collect(), strict=True)
-    return Clustering(centres, np.concatenate(labels, dtype=np.int64), np.concatenate(squares), iterations, converged)
+    labels, squares = zip(
+        *rows.assigned(centres).map(lambda one: (one.labels, one.squares(centres))).collect(), strict=True
+    )
+    each = np.concatenate(squares)
+    inertia = float((each if weights is None else each * weights).sum())
+    return Clustering(centres, np.concatenate(labels, dtype=np.int64), each, iterations, converged, inertia)
+
+
+def best_of(items: Items, starts: Iterable[Matrix], weights: Array | None, **settings: Any) -> Clustering:
+    """`lloyd` from each start, and the first result with the least inertia."""
+    return min((lloyd(items, start, weights, **settings) for start in starts), key=lambda found: found.inertia)
 
 
 def _mean_variance(totals: Totals, rows: Assigner) -> float:
@@ -81,7 +93,10 @@ Stray = tuple[float, int, float, Array]  # a row's squared distance from its cen
 
 def _furthest(blocks: Data[Block], centres: Matrix, count: int) -> list[Stray]:
     def of(block: Block) -> list[Stray]:
-        squares, weights = block.squares(centres), np.ones(len(block.labels)) if block.weights is None else block.weights
+        squares, weights = (
+            block.squares(centres),
+            np.ones(len(block.labels)) if block.weights is None else block.weights,
+        )
         noise = squared_lengths(centres * (len(squares) + 64) * 2.0**-53)  # a mean of equal rows may be off by this
         squares = squares * (squares > noise[block.labels]) * (weights > 0)
         cut = np.partition(squares, -min(count, len(squares)))[-min(count, len(squares))]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 FEWEST_ROWS = 10_000  # fewer are searched exactly
 HELD_OUT = 1_000
 ROWS_A_CLUSTER, ITERATIONS = 48, 5
-SHORTLIST_LOSS = 0.25  # the share of the misses that a short shortlist may cause; the rest are for the probing
+SHORTLIST_LOSS = 0.35  # the share of the misses that a short shortlist may cause; the rest are for the probing
 NEVER = 1e9  # probes, for a recall that no probing reaches
 
 
@@ -33,7 +33,9 @@ def partitioned(
     random = np.random.default_rng(0)
     count = min(clusters or round(len(rows) ** 0.5), len(rows))
     if not (may_probe and target < 1 and len(rows) >= FEWEST_ROWS):
-        return _clustered(unit_rows(rows) if metric is COSINE else rows, random.permutation(len(rows)), count, random), None
+        return _clustered(
+            unit_rows(rows) if metric is COSINE else rows, random.permutation(len(rows)), count, random
+        ), None
     from nearkin.search.probed import Probed
     from nearkin.search.sketched import Sketched
 
@@ -71,8 +73,10 @@ def _tuned(probed: Probed, held_out: Positions, target: float) -> Probed | None:
     clusters[places > np.quantile(needs, 1 - (1 - target) / 4)] = -1
 
     def ranks_of(span: slice) -> Array:
-        listed = probed.points.estimate(points[span], clusters[span], 4 * DEPTHS[-1], None).positions
-        return _looked_up(np.minimum(listed, len(homes)), np.broadcast_to(np.arange(listed.shape[1]), listed.shape), truth.ids[span])
+        listed = probed.shortlisted(points[span], clusters[span], 4 * DEPTHS[-1], None)
+        return _looked_up(
+            np.minimum(listed, len(homes)), np.broadcast_to(np.arange(listed.shape[1]), listed.shape), truth.ids[span]
+        )
 
     ranks = np.concatenate(InMemory(shares(len(queries), 252)).map(ranks_of).collect())  # a row itself takes rank 0
     probes, shortlists = np.array([_effort(needs[:, :k], ranks[:, :k], target) for k in DEPTHS]).T
@@ -101,7 +105,9 @@ def _looked_up(keys: Array, values: Array, wanted: Array) -> Array:
 def _effort(needs: Array, ranks: Array, target: float) -> tuple[float, float]:
     """The least shortlist and probes that reach the target with a standard error to spare."""
     listed = ranks[ranks < NEVER]
-    shortlist = max(np.quantile(listed, 1 - SHORTLIST_LOSS * (1 - target), method="higher") if len(listed) else 0, ranks.shape[1])
+    shortlist = max(
+        np.quantile(listed, 1 - SHORTLIST_LOSS * (1 - target), method="higher") if len(listed) else 0, ranks.shape[1]
+    )
     needs = np.where(ranks <= shortlist, needs, NEVER)
     error = (needs <= np.quantile(needs, target)).mean(axis=1).std() / len(needs) ** 0.5
     return max(float(np.quantile(needs, min(target + error, 1), method="higher")), 1.0), float(shortlist)

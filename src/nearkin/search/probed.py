@@ -29,13 +29,18 @@ class Probed:
     exact: Filter | Sketched
 
     @staticmethod
-    def of(rows: Matrix, metric: VectorMetric, partition: Partition, sketched: tuple[Matrix, Sifter] | None = None) -> Probed:
+    def of(
+        rows: Matrix, metric: VectorMetric, partition: Partition, sketched: tuple[Matrix, Sifter] | None = None
+    ) -> Probed:
         centres, sketcher = np.array(partition.centres), partition.sketcher
         sketched = sketched or (sketcher and Sketched.sketch(rows, metric, sketcher))
         points, sifter = sketched or (rows, Sifter(rows, metric))
         packed = Filter.of(points, EUCLIDEAN if sketcher else metric, centres, partition.homes)
+        packed = packed.bytes_only() if sketcher else packed
         exact = Sketched(sketcher, packed, sifter) if sketcher else packed
-        return Probed(partition, Filter.of(centres, metric if metric is INNER_PRODUCT else EUCLIDEAN), packed, sifter, exact)
+        return Probed(
+            partition, Filter.of(centres, metric if metric is INNER_PRODUCT else EUCLIDEAN), packed, sifter, exact
+        )
 
     @property
     def most_probes(self) -> int:
@@ -52,7 +57,9 @@ class Probed:
         if not probes <= self.most_probes:
             return self.exact.nearest(queries, k, allowed)
         found = Neighbours.blank(len(queries), k)
-        order = self._in_like_order(queries, round_size := int(ROUND_CELLS // (probes + self.partition.centres.shape[1])))
+        order = self._in_like_order(
+            queries, round_size := int(ROUND_CELLS // (probes + self.partition.centres.shape[1]))
+        )
         for start in range(0, len(queries), round_size):
             numbers = order[start : start + round_size]
             asked = queries if len(numbers) == len(queries) else queries[numbers]
@@ -68,7 +75,9 @@ class Probed:
         is_graph = queries is self.sifter.rows and len(queries) > round_size
         return self.partition.members.values if is_graph else np.arange(len(queries))
 
-    def probing(self, queries: Matrix, k: int, probes: float, shortlist: int, allowed: Mask | None, share: float) -> Neighbours:
+    def probing(
+        self, queries: Matrix, k: int, probes: float, shortlist: int, allowed: Mask | None, share: float
+    ) -> Neighbours:
         """A query whose clusters have too few rows that may be returned has its last distance at infinity."""
         points, is_sound = self.points_of(queries)
         clusters, places = self.ranked(points, int(np.ceil(probes)))
@@ -77,7 +86,7 @@ class Probed:
 
         def fill(span: slice) -> None:
             batch = order[span]
-            shortlists = self.points.estimate(points[batch], clusters[batch], shortlist, allowed).positions
+            shortlists = self.shortlisted(points[batch], clusters[batch], shortlist, allowed)
             self.sifter.settle(queries[batch], shortlists, answers := Answers.of(len(batch), k, allowed))
             found.ids[batch], found.distances[batch] = answers.positions, answers.distances
 
@@ -87,6 +96,12 @@ class Probed:
             is_sound &= self._allowed_shares(clusters, allowed) > 0.7 * share
         found.distances[~is_sound, -1] = np.inf
         return found
+
+    def shortlisted(self, points: Matrix, clusters: Array, length: int, allowed: Mask | None) -> Positions:
+        sketcher = self.partition.sketcher
+        return self.points.estimate(
+            sketcher.for_estimates(points) if sketcher else points, clusters, length, allowed
+        ).positions
 
     def points_of(self, queries: Matrix) -> tuple[Matrix, Mask]:
         if (sketcher := self.partition.sketcher) is None:
@@ -103,7 +118,9 @@ class Probed:
             every_cell = (self.centres.homes(points[span]) + np.arange(cells, dtype=np.int32)) % cells
             found = self.centres.estimate(points[span], every_cell, count, None)
             keys, first = found.distances, found.distances[:, :1]
-            return found.positions.astype(np.int32), np.arange(count) + (keys - first) / (abs(keys) + abs(first) + 1e-300)
+            return found.positions.astype(np.int32), np.arange(count) + (keys - first) / (
+                abs(keys) + abs(first) + 1e-300
+            )
 
         parts: InMemory[slice] = InMemory(shares(len(points), BATCH_QUERIES, 48))
         clusters, places = zip(*parts.map(rank).collect(), strict=True)

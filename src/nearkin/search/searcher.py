@@ -131,7 +131,9 @@ class Searcher:
         return self._route(len(queries)).within(queries, radii, allowed)
 
     def _only(self, positions: Positions) -> Searcher:
-        return replace(self, items=owned_items(self.items, definition_of(self.metric).keeps_bits, positions), partition=None)
+        return replace(
+            self, items=owned_items(self.items, definition_of(self.metric).keeps_bits, positions), partition=None
+        )
 
     def _copying_pays(self, queries: int, allowed: int) -> bool:
         scanned = len(self.items) * (1 if self.partition is None else self.partition.scanned_share)
@@ -140,6 +142,10 @@ class Searcher:
     def _route(self, queries: int) -> Structure:
         cells = queries * self.items.size
         is_small = cells <= plain.TINY or ("structure" not in vars(self) and plain.allowance.covers(cells))
-        if is_small and not isinstance(self.items, Sparse) and (self.partition is None or self.partition.probes is None):
+        if (
+            is_small
+            and not isinstance(self.items, Sparse)
+            and (self.partition is None or self.partition.probes is None)
+        ):
             return plain.ByDefinition(self.items, definition_of(self.metric))
         return self.structure

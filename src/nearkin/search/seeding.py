@@ -33,25 +33,32 @@ def plus_plus(items: Items, count: int, weights: Array | None, random: np.random
         check_values(items)
         return dense(items[_greedy(items, weights, count, trials, random)]).astype(np.float64)
     chosen, shares_of_weight = _sample(weights, weights, size // 2, random)
-    check_sample(items, sample := items[chosen])
+    _check_sample(items, sample := items[chosen])
     rough = dense(sample[_greedy(sample, shares_of_weight, count, 1, random)]).astype(np.float64)
     placed = Assigner.of(items, rough).assigned(rough).map(lambda block: (block.labels, block.squares(rough))).collect()
     labels, squares = map(np.concatenate, zip(*placed, strict=True))
     costs, sizes = weights * (squares / (squares.max() or 1)), np.bincount(labels, weights)
-    needs = costs / (costs.sum() or 1) + weights / weights.sum() + weights / np.where(sizes, sizes, 1)[labels] / (4 * count)
+    needs = (
+        costs / (costs.sum() or 1) + weights / weights.sum() + weights / np.where(sizes, sizes, 1)[labels] / (4 * count)
+    )
     chosen, shares_of_weight = _sample(needs, weights, size, random)
     sample = items[chosen]
     return dense(sample[_greedy(sample, shares_of_weight, count, trials, random)]).astype(np.float64)
 
 
-def check_sample(items: Items, sample: Items) -> None:
+def _check_sample(items: Items, sample: Items) -> None:
     """A bad value in a sample is named by its row in the whole."""
-    if not np.abs(sample.values if isinstance(sample, Sparse) else sample.astype(np.float64, copy=False)).max(initial=0) < 1e149:
+    if (
+        not np.abs(sample.values if isinstance(sample, Sparse) else sample.astype(np.float64, copy=False)).max(
+            initial=0
+        )
+        < 1e149
+    ):
         check_values(items)
 
 
 def _checked(items: Items, chosen: Positions) -> Matrix:
-    check_sample(items, sample := items[chosen])
+    _check_sample(items, sample := items[chosen])
     return dense(sample)
 
 

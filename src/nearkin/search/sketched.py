@@ -38,8 +38,8 @@ class Sifter:
             np.empty(0) if self.scales is None else self.scales,
             self.per_unit,
             Rows.of(np.ascontiguousarray(queries, precision(queries)), code),
-            np.ascontiguousarray(asking),
-            np.ascontiguousarray(positions),
+            asking,
+            positions,
             Collector.for_batch(count, columns, answers.distances.shape[1]),
             answers,
             np.empty(count, np.int32),
@@ -68,7 +68,7 @@ class Sketched(Scanner):
     @staticmethod
     def of(rows: Matrix, metric: VectorMetric, sketcher: Sketcher) -> Sketched | None:
         sketched = Sketched.sketch(rows, metric, sketcher)
-        return sketched and Sketched(sketcher, Filter.of(sketched[0], EUCLIDEAN), sketched[1])
+        return sketched and Sketched(sketcher, Filter.of(sketched[0], EUCLIDEAN).bytes_only(), sketched[1])
 
     @cached_property
     def whole(self) -> Filter:
@@ -92,7 +92,8 @@ class Sketched(Scanner):
             if passed.matched[0] > room:
                 return self.whole.plan(asked, k)[1](np.arange(len(batch)), answers)
             matches = passed.matches[: passed.matched[0]]
-            return self.sifter.answer(asked, matches["query"], matches["position"], answers)
+            by_query = np.argsort(matches["query"].astype(np.uint16), kind="stable")
+            return self.sifter.answer(asked, matches["query"][by_query], matches["position"][by_query], answers)
 
         return batches, scan
 
@@ -100,4 +101,6 @@ class Sketched(Scanner):
         centres = self.sketches.packed.centres[:, : sketches.shape[1]]
         apart = squared_lengths(centres) - 2 * np.einsum("ik,jk->ij", sketches.astype(np.float64), centres)
         probes = np.argsort(apart)[:, : max(round(GUESSED_SHARE * len(centres)), 3)].astype(np.int32, order="C")
-        return self.sketches.estimate(sketches, probes, k + k // 2 + 1, answers.allowed).positions
+        return self.sketches.estimate(
+            Sketcher.for_estimates(sketches), probes, k + k // 2 + 1, answers.allowed
+        ).positions

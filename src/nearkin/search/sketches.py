@@ -23,6 +23,7 @@ from nearkin.search.results import Array
 FEWEST_COLUMNS, FEWEST_CELLS, FEWEST_ROWS = 192, 2**23, 8_192
 WIDTHS = (32, 64, 96, 128, 160)
 SCREEN_COST = 40  # screening a row takes as long as scanning this many
+REST_ALIKE = 0.4  # the cosine between what the axes leave out of two neighbours, roughly
 LONGEST = 2.0**50  # a sketch must be shorter, and under cosine a row within this factor of 1
 
 
@@ -52,7 +53,11 @@ class Sketcher:
         axes = _axes(sample[64:], min(WIDTHS[-1], columns // 2))
         costs = {width: width + SCREEN_COST * columns * share for width, share in _passing_shares(sample, axes).items()}
         width = min(costs, key=costs.__getitem__)
-        return Sketcher(origin, 2.0**-exponent, axes[: width - 1].astype(np.float32)) if costs[width] < 0.6 * columns else None
+        return (
+            Sketcher(origin, 2.0**-exponent, axes[: width - 1].astype(np.float32))
+            if costs[width] < 0.6 * columns
+            else None
+        )
 
     @cached_property
     def _panels(self) -> Array:
@@ -82,6 +87,11 @@ class Sketcher:
         if metric is COSINE:
             is_sound &= (scales == 0) | ((scales > 1 / LONGEST) & (scales < LONGEST))
         return sketches, scales, is_sound
+
+    @staticmethod
+    def for_estimates(sketches: Matrix) -> Matrix:
+        """Queries that rank rows better: the bound takes two rests to point the same way, and they seldom do."""
+        return sketches * np.append(np.ones(sketches.shape[1] - 1), REST_ALIKE).astype(np.float32)  # type: ignore[no-any-return]
 
     def reach(self, sketches: Matrix, distances: Array, metric: VectorMetric) -> Array:
         """How far from these queries' sketches a row's may be, if the row is within these distances."""

@@ -1,0 +1,1 @@
+"""Estimators with scikit-learn's names, parameters and attributes."""
