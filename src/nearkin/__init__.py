@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from nearkin.learn.auto import Auto as Auto
     from nearkin.learn.bayes import NaiveBayes as NaiveBayes
     from nearkin.learn.bayes import posterior as posterior
+    from nearkin.learn.kmeans import KMeans as KMeans
+    from nearkin.learn.kmeans_model import KMeansModel as KMeansModel
     from nearkin.learn.knn import KNN as KNN
     from nearkin.learn.knn_model import KNNModel as KNNModel
     from nearkin.learn.svm import SVM as SVM
@@ -48,6 +50,8 @@ _EXPORTS = {
     "io": ("read",),
     "learn.auto": ("Auto",),
     "learn.bayes": ("NaiveBayes", "posterior"),
+    "learn.kmeans": ("KMeans",),
+    "learn.kmeans_model": ("KMeansModel",),
     "learn.knn": ("KNN",),
     "learn.knn_model": ("KNNModel",),
     "learn.svm": ("SVM",),
