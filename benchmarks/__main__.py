@@ -6,12 +6,12 @@ import statistics
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import classifiers, harness, items, learning, search
+from benchmarks import approximate, classifiers, clustering, harness, items, learning, search
 from benchmarks.datasets import Missing
 from nearkin.data import thread_count
 from nearkin.kernels.instructions import CHOSEN
 
-ROWS = [*search.ROWS, *items.ROWS, *learning.ROWS, *classifiers.ROWS]
+ROWS = [*search.ROWS, *items.ROWS, *learning.ROWS, *classifiers.ROWS, *clustering.ROWS, *approximate.ROWS]
 
 
 def main() -> None:

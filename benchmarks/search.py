@@ -157,6 +157,11 @@ ROWS = [
         Row("Build and search", name, partial(build_and_search, data, all_peers=True))
         for name, data in HEADLINE.items()
     ),
+    Row(
+        "All queries",
+        "Fashion-MNIST 60,000 x 784, 10,000 queries",
+        partial(build_and_search, partial(datasets.fashion_mnist, 10_000), all_peers=True),
+    ),
     *(Row("One query at a time", name, partial(one_at_a_time, data)) for name, data in HEADLINE.items()),
     *(Row("Hard data", name, prepare) for name, prepare in HARD.items()),
     *(Row("Other shapes", name, prepare) for name, prepare in SHAPES.items()),

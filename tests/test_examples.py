@@ -67,3 +67,11 @@ def test_line_and_kernel(printed_by):
     line, *others = figures(printed_by("line_and_kernel.py"), "accuracy")
     assert line < 0.75
     assert min(others) > 0.97
+
+
+def test_million_songs(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["million_songs.py", "40000"])
+    runpy.run_path(Path(__file__).parents[1] / "examples/million_songs.py", run_name="__main__")
+    printed = capsys.readouterr().out
+    assert 0.95 <= figures(printed, "recall")[0] < 0.97
+    assert "Most like a cover of it: [0, " in printed

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin.evaluation.scores import Confusion, Moments, Residuals
+from nearkin.search.assigning import PlainBlock, Totals
 from nearkin.search.results import Neighbours
 
 
@@ -17,7 +18,14 @@ def top_three(rows):
     return Neighbours(rows[None, order, 2], rows[None, order, 0].astype(float))
 
 
+def cluster_totals(rows):
+    block = PlainBlock(rows / 3, None, np.zeros(3))
+    block.assign(np.eye(3))
+    return block.totals(3)
+
+
 SUMMARIES = {
+    "cluster totals": (cluster_totals, Totals.merge),
     "neighbours": (top_three, partial(Neighbours.merge, k=3)),
     "confusion": (lambda rows: Confusion.of(np.arange(4), rows[:, 0], rows[:, 1]), Confusion.merge),
     "moments": (lambda rows: Moments.of(rows[:, 0] + 1e6), Moments.merge),

@@ -9,7 +9,8 @@ import pytest
 from nearkin.kernels.instructions import CHOSEN, FASTEST_FIRST, available
 
 ROOT = Path(__file__).parents[2]
-EXACTNESS = ["-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", "tests/search/test_exactness.py"]
+EXACTNESS = ["-m", "pytest", "-q", "-x", "-p", "no:cacheprovider"]
+EXACTNESS += [f"tests/search/test_{name}.py" for name in ("exactness", "lloyd", "sketched")]
 
 
 def python(*arguments, **settings):

@@ -8,6 +8,7 @@ import pytest
 import safetensors.numpy
 
 import nearkin as nk
+from nearkin.store.file import FORMAT_VERSION
 
 TABLE = pl.DataFrame(
     {
@@ -82,7 +83,7 @@ def test_a_changed_bit_anywhere_is_noticed(saved):
     content = saved.read_bytes()
     for place in range(0, len(content), 3):
         saved.write_bytes(content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :])
-        with pytest.raises(nk.InputError, match=r"model\.kin is (damaged|cut short|not a nearkin|in format 5)"):
+        with pytest.raises(nk.InputError, match=r"model\.kin is (damaged|cut short|not a nearkin|in format \d)"):
             nk.load(saved)
 
 
@@ -98,7 +99,7 @@ def test_other_files_are_named_for_what_they_are(tmp_path, content, message):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    saved.write_bytes(saved.read_bytes().replace(b'"nearkin":"1"', b'"nearkin":"9"'))
+    saved.write_bytes(saved.read_bytes().replace(b'"nearkin":"%d"' % FORMAT_VERSION, b'"nearkin":"9"'))
     with pytest.raises(nk.InputError, match=r"format 9, newer than .* upgrade nearkin"):
         nk.load(saved)
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from nearkin.data.pool import run, thread_count
+from nearkin.data.protocol import Data
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -32,7 +33,7 @@ def _unchanged(block: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class InMemory(Generic[Block]):
+class InMemory(Data[Block]):
     """Blocks held in this process. Summaries merge from left to right, whatever the number of threads."""
 
     sources: Sequence[Any]

@@ -16,7 +16,7 @@ def as_objects(items: Sequence[Any]) -> Array:
 
 
 def dense(items: Items) -> Array:
-    return items.to_scipy().toarray() if isinstance(items, Sparse) else items  # type: ignore[no-any-return]
+    return items.to_scipy().toarray() if isinstance(items, Sparse) else items
 
 
 def check_values(items: Items, what: str = "rows") -> None:

@@ -146,7 +146,7 @@ def round_vectors(
 
 
 @inlined
-def _bounds(rows: Rows, row: int, targets: Targets, centre: int) -> tuple[float, float]:
+def _bounds(rows: Rows, row: int, targets: Targets, centre: Any) -> tuple[float, float]:
     return screen(rows, row, targets.per_unit, targets.single[centre], targets.double[centre], targets.doubts[centre])
 
 
@@ -226,7 +226,7 @@ def _visit(block: Tracked, targets: Targets, desk: Desk, slots: int, group: int)
         desk.best[numbers[seat], column], block.lowers[slot.row, column], desk.listed[listed] = leading, np.inf, seat
         listed += np.uint64(leading <= slot.limit)
         slot.limit = min(slot.limit, leading + wide * (wide * float32(SINGLE_ERROR) - slot.of_length) + slot.blur)
-    return int64(listed)
+    return int64(listed)  # type: ignore[no-any-return]
 
 
 @helper

@@ -3,6 +3,8 @@
 They are a thousand times as tight as the bytes', so nearly every row that they leave is in the answer.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import int64
 
@@ -21,13 +23,13 @@ def squared_gap(point: Array, other: Array) -> float:
 
 
 @inlined
-def _scaled_gap(row: Array, scale: float, point: Array, width: int) -> float:
+def _scaled_gap(row: Array, scale: Any, point: Array, width: int) -> float:
     """`width` columns fill the lanes. The last ones overlap those before."""
     columns, zero = len(row), scale - scale
     if columns < width:
         for column in range(columns):
             zero += (row[column] * scale - point[column]) ** 2
-        return zero
+        return zero  # type: ignore[no-any-return]
     last = np.uint64(columns - width)
     gap = from_lane(multiply_add(read(row[last:], 0), -scale, read(point[last:], 0)), -columns % width)
     total = gap * gap
@@ -62,7 +64,7 @@ def screen(rows: Rows, position: int, scale: float, single: Array, double: Array
     roundings and the sum by one a column; the root halves that, which leaves room for the definition's own error.
     """
     if len(rows.single):
-        square = np.float64(_scaled_gap(rows.single[position], np.float32(scale), single, int64(SINGLE_WIDTH)))
+        square: Any = np.float64(_scaled_gap(rows.single[position], np.float32(scale), single, int64(SINGLE_WIDTH)))
         error, doubt, most = (rows.single.shape[1] + 8) * 2.0**-24, doubt + 2.0**-50, 2.0**126  # under- and overflow
     else:
         square = _scaled_gap(rows.double[position], scale, double, int64(WIDTH))

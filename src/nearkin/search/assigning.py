@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,7 +60,7 @@ class PlainBlock:
     def extent(self) -> Array:
         return squared_lengths(self.rows - self.origin)
 
-    def assign(self, centres: Matrix) -> None:
+    def assign(self, centres: Any) -> None:
         blocks = ByDefinition(centres, EUCLIDEAN).distances(self.rows)
         self.labels = np.concatenate([distances.argmin(axis=1) for _, distances in blocks])
 
@@ -115,34 +116,30 @@ class Assigner:
     def of(items: Items, start: Matrix, weights: Array | None = None) -> Assigner:
         """Later centres must be `start`, means of rows, or unit vectors among unit vectors."""
         count, columns = start.shape
-        is_sparse = isinstance(items, Sparse)
-        origin = np.zeros(columns) if is_sparse else _median(start[:: -(-count // 31)])
-        is_compiled = not is_sparse and items.size * count > TINY
-        kind: Any = SparseBlock if is_sparse else PlainBlock
-        if is_compiled:
+        origin = np.zeros(columns) if isinstance(items, Sparse) else typical_row(start)
+        block_of: Callable[..., Block] = SparseBlock if isinstance(items, Sparse) else PlainBlock
+        is_bounded = False
+        if not isinstance(items, Sparse) and items.size * count > TINY:
             from nearkin.search.tracking import BoundedBlock, DirectBlock, Rounds
 
-            items = (
-                items.astype(np.float64)
-                if items.itemsize > 2 and items.dtype.kind != "f" and precision(items) is np.float64
-                else items
-            )
-            kind = DirectBlock if count * max(columns, 8) <= FEW else BoundedBlock
+            is_bounded, kind = count * max(columns, 8) > FEW, precision(items)
+            block_of = partial(BoundedBlock if is_bounded else DirectBlock, kind=kind)
 
         def opened(span: slice) -> tuple[Block, float, float]:
-            block = kind(items[span], None if weights is None else weights[span], origin)
+            block = block_of(items[span], None if weights is None else weights[span], origin)
             with np.errstate(all="ignore"):
                 squares = block.extent()
                 return block, squares.max(initial=0), (squares if weights is None else squares * weights[span]).sum()
 
         parts: InMemory[slice] = InMemory(spans(len(items), _block_rows(items, count)))
-        blocks, widest, spreads = zip(*parts.map(opened).collect(), strict=True)
+        opened_blocks, widest, spreads = zip(*parts.map(opened).collect(), strict=True)
         if not np.max(widest) < 1e300 or np.abs(origin).max() > 1e149:
             check_values(items)
-        prepared: Callable[[Matrix], Any] = _by_column if is_sparse else np.asarray
-        if is_compiled and kind is BoundedBlock:
-            prepared = Rounds(start, origin, max(widest), precision(items)).targets
-        return Assigner(InMemory(blocks), origin, prepared, sum(spreads))
+        prepared: Callable[[Matrix], Any] = _by_column if isinstance(items, Sparse) else np.asarray
+        if is_bounded:
+            prepared = Rounds(start, origin, max(widest), kind).targets
+        blocks: InMemory[Block] = InMemory(opened_blocks)
+        return Assigner(blocks, origin, prepared, sum(spreads))
 
     def assigned(self, centres: Matrix) -> Data[Block]:
         """The blocks, with each row's label brought up to date."""
@@ -155,8 +152,10 @@ class Assigner:
         return self.blocks.map(assign)
 
 
-def _median(points: Matrix) -> Array:
-    return np.array(np.sort(points, axis=0)[len(points) // 2])
+def typical_row(points: Matrix) -> Array:
+    """Each column's median, in a few of the rows."""
+    few = np.sort(points[:: -(-len(points) // 31)], axis=0)
+    return np.array(few[len(few) // 2], np.float64)
 
 
 def _by_column(centres: Matrix) -> tuple[Matrix, Array]:

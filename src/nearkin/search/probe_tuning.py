@@ -41,9 +41,11 @@ def partitioned(
 
     held_out, others = np.split(random.permutation(len(rows)), [HELD_OUT])
     sketcher = Sketcher.that_pays(rows, metric)
-    sketched = sketcher and Sketched.sketch(rows, metric, sketcher)
+    sketched = Sketched.sketch(rows, metric, sketcher) if sketcher else None
     points = sketched[0] if sketched else unit_rows(rows) if metric is COSINE else rows
-    partition = replace(_clustered(points, others, count, random), sketcher=sketched and sketcher, tuned_rows=len(rows))
+    partition = replace(
+        _clustered(points, others, count, random), sketcher=sketcher if sketched else None, tuned_rows=len(rows)
+    )
     probed = _tuned(Probed.of(rows, metric, partition, sketched), held_out, target)
     return (probed.partition, probed) if probed else (partition, None)
 

@@ -1,4 +1,4 @@
-"""Approximate search: look only in the clusters nearest to a query, shortlist by bytes, and settle by the definition."""
+"""Approximate search: look in a query's nearest clusters only, shortlist by bytes, and settle by the definition."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ class Probed:
         rows: Matrix, metric: VectorMetric, partition: Partition, sketched: tuple[Matrix, Sifter] | None = None
     ) -> Probed:
         centres, sketcher = np.array(partition.centres), partition.sketcher
-        sketched = sketched or (sketcher and Sketched.sketch(rows, metric, sketcher))
+        if sketcher and not sketched:
+            sketched = Sketched.sketch(rows, metric, sketcher)
         points, sifter = sketched or (rows, Sifter(rows, metric))
         packed = Filter.of(points, EUCLIDEAN if sketcher else metric, centres, partition.homes)
         packed = packed.bytes_only() if sketcher else packed
@@ -111,7 +112,7 @@ class Probed:
         return sketches, is_sound & (scales > 0) if len(scales) else is_sound
 
     def ranked(self, points: Matrix, count: int) -> tuple[Array, Array]:
-        """Each point's nearest clusters, and the least `probes` that takes each in: its rank, plus less if it is near."""
+        """Each point's nearest clusters, and the least `probes` that takes each in: its rank, and a fraction."""
         cells = len(self.centres.packed.cells)
 
         def rank(span: slice) -> tuple[Array, Array]:

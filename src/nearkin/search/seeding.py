@@ -8,7 +8,7 @@ from nearkin.data import InMemory, shares
 from nearkin.features.items import Items, check_values, dense
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix, squared_lengths
-from nearkin.search.assigning import TINY, Assigner
+from nearkin.search.assigning import TINY, Assigner, typical_row
 from nearkin.search.results import Array, Positions
 
 ROWS_A_CENTRE = 24
@@ -20,7 +20,7 @@ Squares = Callable[[Positions], Matrix]  # from some rows to all
 
 def random_rows(items: Items, count: int, weights: Array | None, random: np.random.Generator) -> Matrix:
     """Different rows, if there are enough that have a weight."""
-    is_short = count > (len(items) if weights is None else np.count_nonzero(weights))
+    is_short = count > (len(items) if weights is None else int(np.count_nonzero(weights)))
     chosen = random.choice(len(items), count, is_short, None if weights is None else weights / weights.sum())
     return _checked(items, chosen).astype(np.float64)
 
@@ -97,7 +97,7 @@ def _greedy(items: Items, weights: Array, count: int, trials: int, random: np.ra
 
 def _drawn(shares_of_chance: Array, count: int, random: np.random.Generator) -> Positions:
     totals = np.cumsum(shares_of_chance, dtype=np.float64)
-    return np.searchsorted(totals, random.random(count) * totals[-1], "right")
+    return np.searchsorted(totals, random.random(count) * totals[-1], "right")  # type: ignore[no-any-return]
 
 
 def _squares_among(items: Items) -> Squares:
@@ -106,7 +106,7 @@ def _squares_among(items: Items) -> Squares:
         matrix = items.to_scipy() / (np.abs(items.values).max(initial=0) or 1)
         by_column, lengths = matrix.T.tocsr(), matrix.multiply(matrix).sum(axis=1)
         return lambda rows: _from_dots((matrix[rows] @ by_column).toarray(), lengths[rows], lengths, 1e-12)
-    points = items - np.sort(items[:: -(-len(items) // 31)], axis=0)[min(len(items), 31) // 4].astype(np.float64)
+    points = items - typical_row(items)
     points /= np.abs(points).max() or 1
     if items.size * MOST_PROPOSALS <= 64 * TINY:
         lengths = squared_lengths(points)
@@ -135,4 +135,4 @@ def _from_dots(dots: Matrix, own: Array, theirs: Array, error: float) -> Matrix:
     dots *= -2
     dots += (own * (1 - error))[:, None]
     dots += theirs * (1 - error)
-    return np.maximum(dots, 0, out=dots)  # type: ignore[no-any-return]
+    return np.maximum(dots, 0, out=dots)

@@ -91,7 +91,7 @@ class Sketcher:
     @staticmethod
     def for_estimates(sketches: Matrix) -> Matrix:
         """Queries that rank rows better: the bound takes two rests to point the same way, and they seldom do."""
-        return sketches * np.append(np.ones(sketches.shape[1] - 1), REST_ALIKE).astype(np.float32)  # type: ignore[no-any-return]
+        return sketches * np.append(np.ones(sketches.shape[1] - 1), REST_ALIKE).astype(np.float32)
 
     def reach(self, sketches: Matrix, distances: Array, metric: VectorMetric) -> Array:
         """How far from these queries' sketches a row's may be, if the row is within these distances."""

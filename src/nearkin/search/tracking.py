@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.features.vectors import Matrix, precision, squared_lengths
+from nearkin.features.vectors import Matrix, squared_lengths
 from nearkin.kernels import assign
 from nearkin.kernels.codes import EUCLIDEAN
 from nearkin.kernels.distances import Rows, room_for_points
@@ -22,8 +22,8 @@ MOST_SHRINKING = 2**12  # a sum that has fallen by this much has lost too many d
 
 
 class DirectBlock:
-    def __init__(self, rows: Matrix, weights: Array | None, origin: Array) -> None:
-        self.rows, self.weights, self.origin = np.ascontiguousarray(rows, precision(rows)), weights, origin
+    def __init__(self, rows: Matrix, weights: Array | None, origin: Array, kind: type[np.floating]) -> None:
+        self.rows, self.weights, self.origin = np.ascontiguousarray(rows, kind), weights, origin
         self._rows = Rows.of(self.rows, EUCLIDEAN)
         self._queue = np.arange(len(rows), dtype=np.int32)
         self._padded_labels = np.zeros(padded(len(rows)), np.int32)
@@ -73,8 +73,8 @@ def _rounded(rows: Rows, queue: Array, origin: Array, codes: Array, are_rows: bo
 
 
 class BoundedBlock(DirectBlock):
-    def __init__(self, rows: Matrix, weights: Array | None, origin: Array) -> None:
-        super().__init__(rows, weights, origin)
+    def __init__(self, rows: Matrix, weights: Array | None, origin: Array, kind: type[np.floating]) -> None:
+        super().__init__(rows, weights, origin, kind)
         words = -(-len(origin) // 4)
         self._codes = np.empty((len(rows), words + -(-words // RUN)), np.int32)
         self._facts = _rounded(self._rows, self._queue, origin, self._codes, True)
