@@ -20,10 +20,14 @@ if TYPE_CHECKING:
     from nearkin.learn.auto import Auto as Auto
     from nearkin.learn.bayes import NaiveBayes as NaiveBayes
     from nearkin.learn.bayes import posterior as posterior
+    from nearkin.learn.hierarchy import Hierarchy as Hierarchy
+    from nearkin.learn.hierarchy import HierarchyModel as HierarchyModel
     from nearkin.learn.kmeans import KMeans as KMeans
     from nearkin.learn.kmeans_model import KMeansModel as KMeansModel
     from nearkin.learn.knn import KNN as KNN
     from nearkin.learn.knn_model import KNNModel as KNNModel
+    from nearkin.learn.som import SOM as SOM
+    from nearkin.learn.som import SOMModel as SOMModel
     from nearkin.learn.svm import SVM as SVM
     from nearkin.search.index import Index as Index
     from nearkin.search.index import build_index as build_index
@@ -50,10 +54,12 @@ _EXPORTS = {
     "io": ("read",),
     "learn.auto": ("Auto",),
     "learn.bayes": ("NaiveBayes", "posterior"),
+    "learn.hierarchy": ("Hierarchy", "HierarchyModel"),
     "learn.kmeans": ("KMeans",),
     "learn.kmeans_model": ("KMeansModel",),
     "learn.knn": ("KNN",),
     "learn.knn_model": ("KNNModel",),
+    "learn.som": ("SOM", "SOMModel"),
     "learn.svm": ("SVM",),
     "search.index": ("Index", "build_index"),
     "search.metrics": ("Minkowski",),

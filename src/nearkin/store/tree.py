@@ -42,6 +42,8 @@ _MODULES = {
     "learn.exemplars": ("Exemplars",),
     "learn.kmeans_model": ("KMeansModel",),
     "learn.named_clusters": ("NamedClusters",),
+    "learn.hierarchy": ("HierarchyModel", "Leaves"),
+    "learn.som": ("SOMModel",),
     "learn.knn_model": ("KNNModel",),
     "search.index": ("Index",),
     "search.metrics": ("Minkowski", "OwnDistance"),
