@@ -41,6 +41,13 @@ def test_newsgroups(printed_by, datasets, tmp_path):
     assert printed.count("sci.space/") == 3
 
 
+def test_topics(printed_by, datasets, tmp_path):
+    printed = printed_by("topics.py", unpacked(datasets / "20newsgroups/20news-bydate.tar.xz", tmp_path))
+    assert printed.count(" posts: ") == 31
+    assert re.search(r"encryption.* such as sci\.crypt/", printed)
+    assert figures(printed, "accuracy")[0] >= 0.3
+
+
 def test_faces(printed_by, datasets, tmp_path):
     printed = printed_by("faces.py", unpacked(datasets / "orl_faces/orl_faces.tar.xz", tmp_path) / "orl_faces")
     assert figures(printed, "accuracy")[0] >= 0.985

@@ -21,8 +21,8 @@ class Curve:
     counts: Array  # from 1
     unexplained: Array  # the inertia, as a share of one cluster's
     silhouettes: Array  # from -1 to 1; 0 for one cluster
-    suggested: int  # the best silhouette's count if the groups are clear, and else the elbow's
-    is_clear: bool  # whether they stand further apart than parts of an even cloud with the same spread would
+    suggested: int  # of the counts whose groups are clear, that with the best silhouette; if there is none, the elbow
+    is_clear: bool  # whether its groups stand further apart than parts of an even cloud with the same spread would
 
 
 def suggestion(points: Points, random: np.random.Generator) -> tuple[Curve, Matrix]:
@@ -31,17 +31,16 @@ def suggestion(points: Points, random: np.random.Generator) -> tuple[Curve, Matr
     sample = points.items[_sample(points, random)]
     squares = squares_between(sample, sample)
     squares /= squares.max() or 1
-    divisions, unexplained = _divisions(squares, min(MOST_CLUSTERS, max(len(sample) // 3, min(len(sample) - 1, 2))))
-    distances = np.sqrt(squares)
-    silhouettes = np.array([_silhouette(distances, labels) for labels in divisions])
-    best = int(silhouettes.argmax()) + 1
-    is_clear = best > 1 and silhouettes.max() > LEAD + (1 - LEAD) * _formless(
-        _variances(sample, squares), sample, best, random
-    )
-    count = best if is_clear else _elbow(unexplained)
+    divisions, unexplained = _divisions(squares, min(MOST_CLUSTERS, (len(sample) + 1) // 2))
+    silhouettes = _silhouettes(squares, divisions)
+    is_clear = silhouettes > LEAD
+    if is_clear.any():
+        formless = _formless(_variances(sample, squares), len(sample), len(divisions), random)
+        is_clear &= silhouettes > LEAD + (1 - LEAD) * formless
+    count = int((silhouettes * is_clear).argmax()) + 1 if is_clear.any() else _elbow(unexplained)
     members = divisions[count - 1] == np.arange(count)[:, None]
     means = members / members.sum(axis=1, keepdims=True) @ (sample.to_scipy() if isinstance(sample, Sparse) else sample)
-    return Curve(np.arange(len(divisions)) + 1, unexplained, silhouettes, count, bool(is_clear)), means
+    return Curve(np.arange(len(divisions)) + 1, unexplained, silhouettes, count, bool(is_clear.any())), means
 
 
 def _sample(points: Points, random: np.random.Generator) -> Array:
@@ -64,6 +63,11 @@ def _divisions(squares: Matrix, most: int) -> tuple[list[Array], Array]:
     merges[:, 2] = np.arange(len(merges))  # so that merges of equal height can be cut between
     cuts = [fcluster(merges, count, "maxclust") - 1 for count in range(1, most + 1)]
     return cuts, left[:most] / left[0]
+
+
+def _silhouettes(squares: Matrix, divisions: list[Array]) -> Array:
+    distances = np.sqrt(squares)
+    return np.array([_silhouette(distances, labels) for labels in divisions])
 
 
 def _silhouette(distances: Matrix, labels: Array) -> float:
@@ -91,15 +95,15 @@ def _variances(sample: Items, squares: Matrix) -> Array:
     return variances[variances > 1e-9 * variances[-1]]  # type: ignore[no-any-return]
 
 
-def _formless(variances: Array, sample: Items, count: int, random: np.random.Generator) -> float:
-    """The best silhouette of `count` parts of an even cloud. Small clouds vary, so several are tried."""
+def _formless(variances: Array, rows: int, most: int, random: np.random.Generator) -> Array:
+    """The silhouette of each count of parts of an even cloud. Small clouds vary, so it is the best of several."""
 
-    def of_one() -> float:
-        cloud = random.random((len(sample), len(variances))) * np.sqrt(variances)
+    def of_one() -> Array:
+        cloud = random.random((rows, len(variances))) * np.sqrt(variances)
         squares = squares_between(cloud, cloud)
-        return _silhouette(np.sqrt(squares), _divisions(squares, count)[0][-1])
+        return _silhouettes(squares, _divisions(squares, most)[0])
 
-    return max(of_one() for _ in range(min(SAMPLE // len(sample), 5 if len(sample) > 12 else 1)))
+    return np.max([of_one() for _ in range(min(SAMPLE // rows, rows * rows // 6, 40))], axis=0)  # type: ignore[no-any-return]
 
 
 def _elbow(unexplained: Array) -> int:

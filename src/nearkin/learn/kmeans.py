@@ -105,9 +105,11 @@ def _given_centres(init: Any, clusters: int | None) -> Matrix:
 
 def _announce(curve: Curve) -> None:
     if curve.is_clear:
-        log.info("Chose %s clusters, whose silhouette is %.2f.", curve.suggested, curve.silhouettes.max())
+        log.info(
+            "Chose %s clusters, whose silhouette is %.2f.", curve.suggested, curve.silhouettes[curve.suggested - 1]
+        )
     else:
-        log.warning("The rows fall into no clear groups; %s is only a convenient count of clusters.", curve.suggested)
+        log.warning("Found no clear groups; %s is only a convenient count of clusters.", curve.suggested)
 
 
 def _model(space: Space, points: Points, found: Clustering, curve: Curve | None) -> KMeansModel:

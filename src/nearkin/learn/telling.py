@@ -10,7 +10,7 @@ from nearkin.learn.cluster_space import Space
 from nearkin.learn.explanation import Shares
 from nearkin.search.results import Array
 
-FAINT = 0.1  # of the most telling amount; what tells less is not named
+FAINT = 0.05  # of the most telling amount; what tells less is not named
 
 
 def telling(space: Space, means: Matrix, masses: Array, most: int) -> list[Shares]:
@@ -73,11 +73,13 @@ def _shares(names: Array) -> Reader:
 
 
 def _terms(names: Array) -> Reader:
-    """A term tells by its part in the Kullback-Leibler divergence, so that words that all clusters use do not."""
+    """A term tells by its deviance, as a count does, so that words which every cluster uses tell little."""
 
     def read(mean: Array, usual: Array, most: int) -> list[tuple[str, float]]:
         ratios = np.divide(mean, usual, out=np.ones(len(mean)), where=(mean > 0) & (usual > 0))
-        return _largest(mean * np.log(ratios) - (mean - usual).clip(0), most, names.__getitem__)
+        return _largest(
+            np.sqrt(2 * (mean * np.log(ratios) - mean + usual).clip(0)) * (ratios > 1), most, names.__getitem__
+        )
 
     return read
 

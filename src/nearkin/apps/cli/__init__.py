@@ -8,19 +8,26 @@ from collections.abc import Sequence
 import typer
 
 from nearkin import __version__
-from nearkin.apps.cli import learning, searching
+from nearkin.apps.cli import clustering, learning, searching
 from nearkin.apps.cli.options import with_groups
 from nearkin.apps.cli.terminal import note, reporting
 from nearkin.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (learning.evaluate, learning.fit, learning.predict, searching.index, searching.search):
+for command in (
+    learning.evaluate,
+    learning.fit,
+    learning.predict,
+    searching.index,
+    searching.search,
+    clustering.cluster,
+):
     app.command()(with_groups(command))
 
 
 @app.callback(invoke_without_command=True)
 def _top(context: typer.Context, version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
-    """Learn by likeness: find similar rows, and predict from them."""
+    """Learn by likeness: find similar rows, predict from them, and cluster them."""
     if version or context.invoked_subcommand is None:
         print(f"nearkin {__version__}" if version else context.get_help())
         raise typer.Exit

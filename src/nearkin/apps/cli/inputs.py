@@ -88,6 +88,11 @@ def check_model_name(output: Path, data: Path) -> None:
         raise InputError(f"{output} is named like a data file, and a model is not one; end the name in .kin.")
 
 
+def check_page_name(report: Path | None) -> None:
+    if report is not None and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report} is not named like a page; end the name in .html.")
+
+
 def note_left_out(left_out: Sequence[tuple[str, str]]) -> None:
     if left_out:
         more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""

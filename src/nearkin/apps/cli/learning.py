@@ -12,7 +12,7 @@ import nearkin as nk
 from nearkin.apps.cli import inputs
 from nearkin.apps.cli.inputs import about
 from nearkin.apps.cli.options import DataFile, Json, Likeness, Output, Reading, SaveAs
-from nearkin.apps.cli.terminal import deliver, draw, print_json, printable
+from nearkin.apps.cli.terminal import deliver, draw, print_json, printable, without_pictures
 from nearkin.errors import InputError, one_of
 
 LEARNERS = {"knn": "KNN", "bayes": "NaiveBayes", "svm": "SVM", "auto": "Auto"}
@@ -72,8 +72,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score predictions of a column, on rows that were not learned from."""
-    if report is not None and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{report} is not named like a page; end the name in .html.")
+    inputs.check_page_name(report)
     rows = inputs.read(data, reading)
     test_rows = None if test is None else inputs.read(test, reading, like=rows)
     with about(data, test):
@@ -135,7 +134,7 @@ def fit(
 
 def predict(
     *,
-    model: Annotated[Path, typer.Argument(help="A file written by nearkin fit.")],
+    model: Annotated[Path, typer.Argument(help="A file written by nearkin fit or nearkin cluster --save.")],
     data: DataFile,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each class's probability.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show the examples or the evidence behind each.")] = False,
@@ -150,6 +149,11 @@ def predict(
     fitted = nk.load(model)
     if not hasattr(fitted, "predict"):
         raise InputError(f"{model} is an index; use nearkin search on it, or make a model with nearkin fit.")
+    is_clustering = hasattr(fitted, "centers")
+    if explain and not hasattr(fitted, "explain"):
+        raise InputError(f"{model} holds clusters, which have no explanations; leave --explain out.")
+    if probabilities and is_clustering and not hasattr(fitted, "memberships"):
+        raise InputError(f"{model} holds clusters with no soft memberships; leave --probabilities out.")
     rows = inputs.read(data, reading, like=fitted)
     with about(data):
         rows = _as_table(rows)
@@ -157,11 +161,13 @@ def predict(
         result = {"predictions": fitted.predict(rows).tolist()}
         table = files | {"prediction": pl.Series(result["predictions"], strict=False)}
         if probabilities:
-            result |= {"classes": fitted.classes, "probabilities": (shares := fitted.probabilities(rows))}
-            table |= {f"p({label})": share for label, share in zip(fitted.classes, shares.T, strict=True)}
+            shares = fitted.memberships(rows) if is_clustering else fitted.probabilities(rows)
+            classes = list(range(shares.shape[1])) if is_clustering else fitted.classes
+            result |= {"classes": classes, "probabilities": shares}
+            table |= {f"p({label})": share for label, share in zip(classes, shares.T, strict=True)}
         if explain:
             reasons = fitted.explain(rows)
-            result["explanations"] = [asdict(one, dict_factory=_without_pictures) for one in reasons]
+            result["explanations"] = [asdict(one, dict_factory=without_pictures) for one in reasons]
             table["explanation"] = list(map(str, reasons))
     if explain and not (output or as_json or probabilities):
         for name, reason in zip(files.get("file", range(len(reasons))), reasons, strict=True):
@@ -170,13 +176,6 @@ def predict(
         deliver(pl.DataFrame(table), output)
     if as_json:
         print_json(result | ({"files": files["file"]} if files else {}))
-
-
-def _without_pictures(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    plain = dict(pairs)
-    if "cells" in plain:
-        plain["cells"] = {name: cell for name, cell in plain["cells"].items() if not isinstance(cell, bytes)}
-    return plain
 
 
 def _as_table(rows: Any) -> Any:

@@ -47,7 +47,7 @@ class Likeness:
     entropy: Annotated[Names, typer.Option(metavar="COLS", help="Add the entropy of these columns' text.")] = None
 
     def settings(self, rows: Any, *spoken_for: str | None) -> dict[str, Any]:
-        """Keywords for `KNN` or `build_index`. Some columns, such as the target, are `spoken_for`."""
+        """Keywords for a learner or `build_index`. Some columns, such as the target, are `spoken_for`."""
         if self.metric and self.network:
             raise InputError("Give either --metric or --network.")
         types = [_column_and_type(rows, one) for option in self.types or () for one in option.split(",")]

@@ -32,6 +32,13 @@ def print_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)))
 
 
+def without_pictures(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    plain = dict(pairs)
+    if "cells" in plain:
+        plain["cells"] = {name: cell for name, cell in plain["cells"].items() if not isinstance(cell, bytes)}
+    return plain
+
+
 def draw(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console

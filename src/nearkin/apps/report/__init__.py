@@ -1,4 +1,4 @@
-"""An evaluation as one self-contained web page."""
+"""An evaluation or a clustering as one self-contained web page."""
 
 from nearkin.apps.report.page import write_report
 

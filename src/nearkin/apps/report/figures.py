@@ -112,3 +112,33 @@ def scatter(plane: Plane, colours: dict[Any, str]) -> Axes:
     if plane.voters is not None:
         axes.set(xticks=[], yticks=[])
     return axes
+
+
+def cluster_colour(number: int) -> str:
+    return (*PALETTE, *PALETTE_AFTER)[number % (len(PALETTE) + len(PALETTE_AFTER))]
+
+
+@_picture
+def count_curve(curve: Any) -> Axes:
+    axes, at = _axes("Clusters", ""), curve.suggested - 1
+    axes.plot(curve.counts[1:], curve.silhouettes[1:], "o-", color=PALETTE[0], markersize=3, label="silhouette")
+    axes.plot(curve.counts, curve.unexplained, "o-", color=PALETTE[1], markersize=3, label="share of the inertia left")
+    height = (curve.silhouettes if curve.is_clear else curve.unexplained)[at]
+    axes.plot(curve.suggested, height, "o", markersize=11, markerfacecolor="none", color=INK, label="suggested")
+    axes.locator_params(axis="x", integer=True)
+    axes.grid(axis="y", color="#edf0f4")
+    axes.legend(frameon=False)
+    return axes
+
+
+@_picture
+def cluster_scatter(points: Array, labels: Array, is_wide: bool) -> Axes:
+    axes = _axes("", "", (10.4, 5) if is_wide else (5.2, 3.4))
+    axes.scatter(points[:, 0], points[:, 1], 13, list(map(cluster_colour, labels.tolist())), alpha=0.7, linewidths=0)
+    numbers, sizes = np.unique(labels, return_counts=True)
+    for number in numbers[np.argsort(-sizes, kind="stable")[:40]].tolist():
+        ring = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": cluster_colour(number)}
+        x, y = np.median(points[labels == number], axis=0)
+        axes.text(x, y, str(number), ha="center", va="center", size=8, color=INK, bbox=ring)
+    axes.set(xticks=[], yticks=[])
+    return axes

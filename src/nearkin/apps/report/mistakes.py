@@ -97,13 +97,13 @@ def _shown(data: Labelled, row: int, columns: list[str], neighbour: Neighbour | 
             if is_item
             else dict(zip(numbered_names(MOST_COLUMNS), rows[row].tolist(), strict=False))
         )
-    picture = next((_thumbnail(cell) for cell in cells.values() if isinstance(cell, bytes)), None)
+    picture = next((thumbnail(cell) for cell in cells.values() if isinstance(cell, bytes)), None)
     cells = {name: None if isinstance(cell, bytes) else cell for name, cell in cells.items()}
     answer = data.answers[row].item() if neighbour is None else neighbour.answer
     return Shown(int(data.kept[row]), answer, cells, picture, neighbour)
 
 
-def _thumbnail(picture: bytes) -> str | None:
+def thumbnail(picture: bytes) -> str | None:
     from PIL import Image, ImageOps
 
     from nearkin.features.images import FORMATS

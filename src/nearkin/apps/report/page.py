@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nearkin.apps.report import figures
 from nearkin.apps.report.mistakes import short, worst_mistakes
@@ -23,12 +22,21 @@ def write_report(
     result: Evaluation, path: str | os.PathLike[str], title: str, column_costs: Mapping[str, float] | None = None
 ) -> None:
     """Write a page that needs no script and no network. It shows some of the data's rows."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    costs = _largest(column_costs or {})
+    write_page("page.html", path, title=title, left_out=result.left_out, costs=costs, **_parts(result))
+
+
+def write_page(template: str, path: str | os.PathLike[str], **parts: Any) -> None:
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.filters |= {"short": short, "grouped": "{:,}".format}
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     with replacing(path) as temporary:
-        page = template.render(title=title, costs=_largest(column_costs or {}), **_parts(result))
-        temporary.write_text(page, "utf-8", errors="replace")
+        temporary.write_text(environment.get_template(template).render(parts), "utf-8", errors="replace")
 
 
 def _parts(result: Evaluation) -> dict[str, Any]:

@@ -79,14 +79,14 @@ def _projected(model: Any, train: Any, tested: Any) -> tuple[tuple[str, ...], Ar
         return None
     if parts[0].dtype == object:
         return None
-    vectors = _narrowed(Sparse.join(parts)) if isinstance(parts[0], Sparse) else np.vstack(parts).astype(float)
+    vectors = narrowed(Sparse.join(parts)) if isinstance(parts[0], Sparse) else np.vstack(parts).astype(float)
     if isinstance(vectors, np.ndarray) and not {"metric", "kernel"} & set(getattr(model, "settings", ())):
         vectors = _standardised(vectors)  # a model that measures no distance has had no need to scale or fill gaps
-    points = _principal(vectors) if vectors.shape[1] else np.zeros((1, 2))
+    points = principal(vectors) if vectors.shape[1] else np.zeros((1, 2))
     return (("First principal component", "Second principal component"), points) if np.ptp(points[:, 0]) else None
 
 
-def _narrowed(rows: Sparse) -> Any:
+def narrowed(rows: Sparse) -> Any:
     """As a SciPy matrix, without the columns that none of these rows uses."""
     used, columns = np.unique(rows.columns, return_inverse=True)
     return Sparse(np.nan_to_num(rows.values), columns, rows.starts, len(used)).to_scipy()
@@ -99,7 +99,7 @@ def _standardised(vectors: Array) -> Array:
     return np.asarray(centred / np.where((spreads := centred.std(axis=0)) > 1e-12 * np.abs(means), spreads, np.inf))
 
 
-def _principal(vectors: Any) -> Array:
+def principal(vectors: Any) -> Array:
     """The first two principal components, from the rows' inner products, so that the width does not matter."""
     from scipy.linalg import eigh
 
