@@ -34,7 +34,7 @@ def timed(work: Callable):
 
 def least_effort(search: Callable, queries: np.ndarray, truth: np.ndarray, target: float, most: int) -> Search | None:
     """`search` takes an effort and the queries."""
-    efforts = [effort for effort in EFFORTS if effort <= most]
+    efforts = [effort for effort in EFFORTS if effort < most] + [most]
     place = bisect.bisect_left(efforts, target, key=lambda effort: recall(search(effort, queries), truth))
     return partial(search, efforts[place]) if place < len(efforts) else None
 
@@ -105,10 +105,11 @@ def batched(name: str, target: float) -> Contest:
 
 
 def million_songs() -> Contest:
-    """FAISS's time leaves out finding its `nprobe`. Its own training is beside one as brief as nearkin's."""
+    """FAISS is given true neighbours to find its `nprobe` by. It is also run with as brief a training as ours."""
     songs = made_up_songs(1_000_000)
     some = np.random.default_rng(0).choice(len(songs), TUNING_QUERIES, replace=False)
-    truth, probes = nk.build_index(songs).like(some, 5).ids, {}
+    truth = nk.build_index(songs).like(some, 5).ids
+    nk.build_index(songs[:50_000], target_recall=0.95).graph(5)  # warms up
 
     def with_faiss(**training) -> np.ndarray:
         index = faiss.IndexIVFFlat(faiss.IndexFlatL2(64), 64, 10_000)
@@ -121,9 +122,7 @@ def million_songs() -> Contest:
             index.nprobe = effort
             return index.search(asked, 6)[1][:, 1:]
 
-        if (key := len(training)) not in probes:  # in the round that is not timed
-            probes[key] = least_effort(search, songs[some], truth, 0.95, 1_000).args[0]
-        return search(probes[key], songs)
+        return least_effort(search, songs[some], truth, 0.95, 1_000)(songs)
 
     def check(answers: dict) -> str:
         assert recall(answers[OURS][some], truth) > 0.94
@@ -148,7 +147,7 @@ DATA = {
     "GloVe 48,000 x 50": datasets.glove,
     "Gaussian 100,000 x 128": partial(datasets.gaussian, 100_000, 128, 500),
 }
-RERANKS = dict(zip(DATA, [(20, 28, 40, 56, 80, 120), (20, 40, 80, 160, 320), (1_000, 2_000, 4_000)], strict=True))
+RERANKS = dict(zip(DATA, [(20, 28, 40, 56, 80, 120), (20, 40, 80, 160, 320), (2_000, 4_000, 12_000)], strict=True))
 ROWS = [
     *(
         Row("Approximate search", f"{name}, recall {target}", partial(batched, name, target))

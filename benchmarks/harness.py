@@ -22,7 +22,7 @@ class Contest:
 
     entrants: dict[str, Callable[[], Any]]
     check: Callable[[dict[str, Any]], str]
-    is_long: bool = False  # whether it takes minutes, so that one round must do, with no measure of memory
+    is_long: bool = False  # whether it takes minutes, so that the first round is the only one
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,12 @@ class Outcome:
 
 def run(contest: Contest, rounds: int) -> Outcome:
     """A first round warms up and gives the answers. The times are medians of the rounds after it."""
+    if contest.is_long:
+        answers = {}
+        seconds = {name: _seconds(lambda: answers.update({name: one()})) for name, one in contest.entrants.items()}  # noqa: B023
+        return Outcome(seconds, dict.fromkeys(seconds, float("nan")), contest.check(answers))
     remark = contest.check({name: entrant() for name, entrant in contest.entrants.items()})
     times = {name: [_seconds(entrant)] for name, entrant in contest.entrants.items()}
-    if contest.is_long:
-        return Outcome({name: each[0] for name, each in times.items()}, dict.fromkeys(times, float("nan")), remark)
     best = min(each[0] for name, each in times.items() if name != OURS)
     close = {name: one for name, one in contest.entrants.items() if name == OURS or times[name][0] < HOPELESS * best}
     for _ in range(rounds - 1):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -26,6 +27,16 @@ def _pool() -> ThreadPoolExecutor:
 
 
 @cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_blas_lock = cache(threading.Lock)  # the limit is the whole process's
+
+
+@cache
 def _default_count() -> int:
     if setting := os.environ.get("NEARKIN_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
@@ -41,6 +52,7 @@ def _default_count() -> int:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_blas_lock.cache_clear)
     os.register_at_fork(after_in_child=_default_count.cache_clear)
 
 
@@ -56,6 +68,13 @@ def threads(count: int) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For a small matrix product before work on this pool: BLAS's threads would spin on, and take a core from it."""
+    with _blas_lock(), _blas().limit(limits=1):
+        yield
 
 
 def run(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:

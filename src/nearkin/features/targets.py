@@ -53,10 +53,10 @@ def labelled(
         )
     ):
         task = "classify"
-    rows, given = _column(rows, target, "target")
+    rows, given = column_or_values(rows, target, "target")
     answers, gaps = _values(given)
-    rows, given = _column(rows, np.ones(len(rows)) if weights is None else weights, "weights")
-    weights = _weights(given)
+    rows, given = column_or_values(rows, np.ones(len(rows)) if weights is None else weights, "weights")
+    weights = checked_weights(given)
     kept = np.flatnonzero(~gaps & (weights > 0))
     if not len(kept):
         raise InputError("No row has a target and a weight above 0; give at least one to learn from.")
@@ -114,7 +114,7 @@ def _one_spelling(labels: Array) -> Array:
     return respelled(labels, spellings[np.argsort(-counts, kind="stable")])
 
 
-def _column(rows: Any, source: Any, what: str) -> tuple[Any, Array]:
+def column_or_values(rows: Any, source: Any, what: str) -> tuple[Any, Array]:
     """The values that `source` holds or names, and the rows without that column."""
     if isinstance(source, str):
         if not is_table(rows):
@@ -162,7 +162,7 @@ def _values(given: Array) -> tuple[Array, NDArray[np.bool_]]:
     return given.astype(str), np.isnat(given) if given.dtype.kind == "M" else given.astype(str) == ""
 
 
-def _weights(given: Array) -> NDArray[np.float64]:
+def checked_weights(given: Array) -> NDArray[np.float64]:
     weights = as_matrix(given.tolist() if given.dtype == object else given, what="weights")[:, 0].astype(np.float64)
     if (wrong := ~((weights >= 0) & (weights <= LONGEST))).any():
         row = wrong.argmax()

@@ -62,34 +62,40 @@ def sift(
     positions: Array,
     found: Collector,
     answers: Answers,
+    is_final: bool,
     queue: Array,
     single: Array,
     double: Array,
+    doubts: Array,
     points: Array,
 ) -> None:
     """Answer each query from the `positions` that stand beside its number in `asking`. NOBODY is passed over.
 
-    It is quickest if each query's are together.
     Rows are screened before they are measured, at `per_unit` or their own `scales`, unless `per_unit` is 0.
-    The last four arrays are scratch space; `single` and `double` are as wide as the rows.
+    Unless it `is_final`, only the limits in `found` come of it. The last five arrays are scratch space:
+    the one of `single` and `double` that has the rows' precision is shaped like the queries.
     """
     load_queries(queries, queue, points, found.queries, found.are_zero)
     start_collecting(found, answers, rows.metric)
-    no_twins, last, doubt = queue[:0], -1, 0.0
+    no_twins = queue[:0]
+    for query in range(len(doubts) if per_unit else 0):
+        point = found.queries[query]
+        doubts[query] = (np.sqrt(_squared_length(point)) * 2.0**-22 + 2.0**-450) * per_unit
+        for column in range(single.shape[1]):
+            single[query, column] = point[column] * per_unit
+        for column in range(double.shape[1]):
+            double[query, column] = point[column] * per_unit
     for number in range(len(positions)):
         query, position, lower, upper = asking[number], positions[number], -np.inf, np.inf
         if position == NOBODY:
             continue
-        if per_unit and query != last:
-            for column in range(len(double)):
-                single[column] = double[column] = found.queries[query, column] * per_unit
-            last, doubt = query, np.sqrt(_squared_length(double)) * 2.0**-22 + 2.0**-450 * per_unit
         if per_unit:
             coming = positions[min(number + 2, len(positions) - 1)]
             fetch(rows, position if coming == NOBODY else coming)
             scale = scales[position] if len(scales) else per_unit
-            lower, upper = screen(rows, position, scale, single, double, doubt)
+            lower, upper = screen(rows, position, scale, single[query], double[query], doubts[query])
             lower, upper = (lower / per_unit) ** 2, (upper / per_unit) ** 2 if scale else np.inf
         if lower <= found.progress[query].limit and offer(found, query, position, lower, upper):
             verify(found, answers, rows, no_twins, query, int64(0), points)
-    conclude(found, answers, rows, no_twins, points)
+    if is_final:
+        conclude(found, answers, rows, no_twins, points)

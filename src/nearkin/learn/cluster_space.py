@@ -1,19 +1,19 @@
 """The space that centres lie in: how data becomes points there, and how far points are from centres."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, whole_number
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
 from nearkin.features.items import Items, check_values
 from nearkin.features.rows import as_rows
 from nearkin.features.sparse import Sparse
 from nearkin.features.tables import is_table
-from nearkin.features.targets import _column, _weights
+from nearkin.features.targets import checked_weights, column_or_values
 from nearkin.features.vectors import Matrix, squared_lengths, unit_rows
-from nearkin.learn.base import AnswerColumns
+from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.class_scores import keys_of, narrowed
 from nearkin.search.assigning import PlainBlock, SparseBlock, nearest_centres
 from nearkin.search.metrics import metric_choice, name_of
@@ -94,6 +94,26 @@ class Space:
         return Points(items, weights, table)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Clusterer(Learner):
+    """The settings that every way of clustering has."""
+
+    seed: int = 0
+    metric: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "seed", whole_number("seed", self.seed, 0))
+        if self.metric is not None:
+            object.__setattr__(self, "metric", mean_metric(self.metric))
+
+    def predict(self, data: Any) -> NoReturn:
+        name = type(self).__name__
+        raise InputError(f"{name} holds settings only; use what fit returns: nk.{name}().fit(rows).predict(rows).")
+
+    memberships = predict
+
+
 def mean_metric(given: Any) -> str:
     """A mean is the point nearest to its rows under two metrics only."""
     if (name := name_of(metric_choice(given))) not in ("euclidean", "cosine"):
@@ -133,5 +153,5 @@ def _is_zero(items: Items) -> Array:
 def _weighed(rows: Any, weights: Any) -> tuple[Any, Array | None]:
     if weights is None:
         return rows, None
-    rows, given = _column(rows, weights, "weights")
-    return rows, _weights(given)
+    rows, given = column_or_values(rows, weights, "weights")
+    return rows, checked_weights(given)

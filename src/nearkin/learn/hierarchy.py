@@ -12,12 +12,12 @@ from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix
-from nearkin.learn.cluster_space import Points, Space, squares_between, squares_to_own
+from nearkin.learn.cluster_space import Clusterer, Points, Space, squares_between, squares_to_own
 from nearkin.learn.exemplars import Exemplar, Exemplars
 from nearkin.learn.explanation import Shares
 from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
 from nearkin.learn.linkage import LINKAGES, cut, linked
-from nearkin.learn.summarised import Clusterer, centres_of, nearest_points
+from nearkin.learn.summarised import centres_of, nearest_points
 from nearkin.search.lloyd import lloyd
 from nearkin.search.results import Array
 from nearkin.search.seeding import plus_plus

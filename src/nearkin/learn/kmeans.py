@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from nearkin.errors import InputError, one_of, whole_number
 from nearkin.features.items import dense
 from nearkin.features.vectors import Matrix, as_matrix, check_finite, squared_lengths, unit_rows
-from nearkin.learn.base import Learner
 from nearkin.learn.cluster_count import Curve, suggestion
-from nearkin.learn.cluster_space import Points, Space, mean_metric
+from nearkin.learn.cluster_space import Clusterer, Points, Space
 from nearkin.learn.exemplars import Exemplars
 from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
 from nearkin.search.lloyd import Clustering, best_of
@@ -26,7 +25,7 @@ log = logging.getLogger("nearkin")
 
 
 @dataclass(frozen=True)
-class KMeans(Learner):
+class KMeans(Clusterer):
     """The settings of a k-means model. `clusters` and `metric` are chosen from the data if they are left out.
 
     `init` is "k-means++", "random" or the centres to start from. Of `restarts` runs, the least inertia wins.
@@ -41,29 +40,20 @@ class KMeans(Learner):
     init: Any = "k-means++"
     max_iter: int = 300
     tol: float = 1e-4
-    seed: int = 0
     restarts: int = 1
-    metric: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, least in (("clusters", 1), ("max_iter", 0), ("seed", 0), ("restarts", 1)):
+        for name, least in (("clusters", 1), ("max_iter", 0), ("restarts", 1)):
             if name != "clusters" or self.clusters is not None:
                 object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
         if not isinstance(self.tol, Real) or not 0 <= float(self.tol) < np.inf:
             raise InputError(f"tol is {self.tol!r}; give a number from 0 up.")
-        if self.metric is not None:
-            object.__setattr__(self, "metric", mean_metric(self.metric))
         if isinstance(self.init, str):
             one_of("init", self.init, SEEDINGS)
         else:
             object.__setattr__(self, "init", _given_centres(self.init, self.clusters))
             object.__setattr__(self, "clusters", len(self.init))
-
-    def predict(self, data: Any) -> NoReturn:
-        raise InputError("KMeans holds settings only; use what fit returns: nk.KMeans().fit(rows).predict(rows).")
-
-    memberships = predict
 
     def fit(self, data: Any, weights: Any = None) -> KMeansModel:
         """Cluster the rows. `weights` is a column's name, or one number a row."""

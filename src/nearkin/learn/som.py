@@ -12,11 +12,11 @@ from nearkin.features.encoding import Encoder
 from nearkin.features.items import check_values
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix, squared_lengths, unit_rows
-from nearkin.learn.cluster_space import Points, Space, squares_between
+from nearkin.learn.cluster_space import Clusterer, Points, Space, squares_between
 from nearkin.learn.exemplars import Exemplar, Exemplars
 from nearkin.learn.explanation import Shares
 from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
-from nearkin.learn.summarised import Clusterer, centres_of, nearest_points
+from nearkin.learn.summarised import centres_of, nearest_points
 from nearkin.search.assigning import Assigner, Totals
 from nearkin.search.results import Array
 

@@ -1,35 +1,16 @@
 """What the hierarchy and the map share. Neither's clusters are k-means', but they are read in the same way."""
 
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from nearkin.data import spans
-from nearkin.errors import InputError, whole_number
 from nearkin.features.items import Items
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix, owned, unit_rows
-from nearkin.learn.base import Learner
-from nearkin.learn.cluster_space import Space, mean_metric, squares_between
+from nearkin.learn.cluster_space import Space, squares_between
 from nearkin.search.results import Neighbours, Positions
 from nearkin.search.searcher import Searcher
-
-
-@dataclass(frozen=True, kw_only=True)
-class Clusterer(Learner):
-    seed: int = 0
-    metric: Any = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "seed", whole_number("seed", self.seed, 0))
-        if self.metric is not None:
-            object.__setattr__(self, "metric", mean_metric(self.metric))
-
-    def predict(self, data: Any) -> NoReturn:
-        name = type(self).__name__
-        raise InputError(f"{name} holds settings only; use what fit returns: nk.{name}().fit(rows).predict(rows).")
 
 
 def centres_of(space: Space, sums: Matrix, masses: Any) -> Matrix:

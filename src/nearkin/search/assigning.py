@@ -13,14 +13,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from nearkin.data import Data, InMemory, spans
-from nearkin.features.items import Items, check_values
+from nearkin.features.items import Items, check_values, dense
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix, precision, squared_lengths
 from nearkin.search.metrics import EUCLIDEAN
 from nearkin.search.plain import ByDefinition
 from nearkin.search.results import Array
 
-TINY = 60_000  # rows x columns x centres, for which loading Numba would never pay
+TINY = 5_000  # rows x columns x centres, for which loading Numba would never pay
 FEW = 320  # centres x columns that are measured faster than they are bounded
 
 
@@ -118,11 +118,11 @@ class Assigner:
         count, columns = start.shape
         origin = np.zeros(columns) if isinstance(items, Sparse) else typical_row(start)
         block_of: Callable[..., Block] = SparseBlock if isinstance(items, Sparse) else PlainBlock
-        is_bounded = False
-        if not isinstance(items, Sparse) and items.size * count > TINY:
-            from nearkin.search.tracking import BoundedBlock, DirectBlock, Rounds
+        is_compiled = items.size * count > TINY and not isinstance(items, Sparse)
+        if is_compiled:
+            from nearkin.search.tracking import BoundedBlock, DirectBlock, Rounds, Travels
 
-            is_bounded, kind = count * max(columns, 8) > FEW, precision(items)
+            is_bounded, kind = count * max(columns, 8) > FEW, precision(dense(items))
             block_of = partial(BoundedBlock if is_bounded else DirectBlock, kind=kind)
 
         def opened(span: slice) -> tuple[Block, float, float]:
@@ -136,8 +136,8 @@ class Assigner:
         if not np.max(widest) < 1e300 or np.abs(origin).max() > 1e149:
             check_values(items)
         prepared: Callable[[Matrix], Any] = _by_column if isinstance(items, Sparse) else np.asarray
-        if is_bounded:
-            prepared = Rounds(start, origin, max(widest), kind).targets
+        if is_compiled:
+            prepared = (Rounds(start, origin, max(widest), kind) if is_bounded else Travels(start)).targets
         blocks: InMemory[Block] = InMemory(opened_blocks)
         return Assigner(blocks, origin, prepared, sum(spreads))
 
@@ -165,7 +165,7 @@ def _by_column(centres: Matrix) -> tuple[Matrix, Array]:
 def _block_rows(items: Items, count: int) -> int:
     """Enough to outweigh a block's own sums, and few enough to answer Ctrl-C. No thread count comes into it."""
     row_size = max(items.size // max(len(items), 1), 1)
-    wanted = max(32 * count, 2**21 // (count * row_size), len(items) // 32)
+    wanted = max(32 * count, 2**22 // (count * row_size), len(items) // 32)
     if isinstance(items, Sparse):
         wanted = max(wanted, 4 * items.width // row_size)
     most = min(wanted, max(4 * count, 30_000_000_000 // (count * row_size)))

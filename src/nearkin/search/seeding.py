@@ -108,7 +108,7 @@ def _squares_among(items: Items) -> Squares:
         return lambda rows: _from_dots((matrix[rows] @ by_column).toarray(), lengths[rows], lengths, 1e-12)
     points = items - typical_row(items)
     points /= np.abs(points).max() or 1
-    if items.size * MOST_PROPOSALS <= 64 * TINY:
+    if items.size <= TINY:
         lengths = squared_lengths(points)
         return lambda rows: _from_dots(np.einsum("ik,jk->ij", points[rows], points), lengths[rows], lengths, 1e-14)
     from nearkin.kernels import products

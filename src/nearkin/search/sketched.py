@@ -31,8 +31,12 @@ class Sifter:
     per_unit: float = 0.0  # see `sift`
     scales: Array | None = None
 
-    def answer(self, queries: Matrix, asking: Positions, positions: Positions, answers: Answers) -> None:
+    def answer(
+        self, queries: Matrix, asking: Positions, positions: Positions, answers: Answers, is_final: bool = True
+    ) -> Array:
+        """Return a bound on each query's k-th distance. Unless it `is_final`, that is all."""
         (count, columns), code = queries.shape, self.metric.code
+        found = Collector.for_batch(count, columns, answers.distances.shape[1])
         sift(
             Rows.of(self.rows, code),
             np.empty(0) if self.scales is None else self.scales,
@@ -40,16 +44,22 @@ class Sifter:
             Rows.of(np.ascontiguousarray(queries, precision(queries)), code),
             asking,
             positions,
-            Collector.for_batch(count, columns, answers.distances.shape[1]),
+            found,
             answers,
+            is_final,
             np.empty(count, np.int32),
-            np.empty(columns, np.float32),
-            np.empty(columns),
+            np.empty((count, columns * (self.rows.itemsize == 4)), np.float32),
+            np.empty((count, columns * (self.rows.itemsize == 8))),
+            np.empty(count),
             room_for_points(columns),
         )
+        limits: Array = found.progress["limit"]
+        return limits / 2 if self.metric is COSINE else np.sqrt(np.abs(limits))
 
-    def settle(self, queries: Matrix, shortlists: Positions, answers: Answers) -> None:
-        self.answer(queries, np.arange(len(queries)).repeat(shortlists.shape[1]), shortlists.ravel(), answers)
+    def settle(self, queries: Matrix, shortlists: Positions, answers: Answers, is_final: bool = True) -> Array:
+        return self.answer(
+            queries, np.arange(len(queries)).repeat(shortlists.shape[1]), shortlists.ravel(), answers, is_final
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,22 +94,25 @@ class Sketched(Scanner):
 
         def scan(batch: Positions, answers: Answers) -> None:
             asked = queries[batch]
-            if k:
-                self.sifter.settle(asked, self._guess(sketches[batch], k, answers), answers)
-            reach = self.sketcher.reach(sketches[batch], answers.distances[:, -1] if k else answers.radii, metric)
+            radii = (
+                self.sifter.settle(asked, self._guess(sketches[batch], k, answers), answers, False)
+                if k
+                else answers.radii
+            )
+            reach = self.sketcher.reach(sketches[batch], radii, metric)
             room = max(len(batch), 16) * most_passed * 2
             scan_sketches(batch, passed := Answers.of(len(batch), 0, answers.allowed, reach, room))
             if passed.matched[0] > room:
-                return self.whole.plan(asked, k)[1](np.arange(len(batch)), answers)
+                self.whole.plan(asked, k)[1](np.arange(len(batch)), answers)
+                return
             matches = passed.matches[: passed.matched[0]]
-            by_query = np.argsort(matches["query"].astype(np.uint16), kind="stable")
-            return self.sifter.answer(asked, matches["query"][by_query], matches["position"][by_query], answers)
+            self.sifter.answer(asked, matches["query"].copy(), matches["position"].copy(), answers)
 
         return batches, scan
 
     def _guess(self, sketches: Matrix, k: int, answers: Answers) -> Positions:
         centres = self.sketches.packed.centres[:, : sketches.shape[1]]
-        apart = squared_lengths(centres) - 2 * np.einsum("ik,jk->ij", sketches.astype(np.float64), centres)
+        apart = squared_lengths(centres) - 2 * np.einsum("ik,jk->ij", sketches, centres.astype(np.float32))
         probes = np.argsort(apart)[:, : max(round(GUESSED_SHARE * len(centres)), 3)].astype(np.int32, order="C")
         return self.sketches.estimate(
             Sketcher.for_estimates(sketches), probes, k + k // 2 + 1, answers.allowed

@@ -16,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.data import InMemory, spans
+from nearkin.data.pool import one_blas_thread
 from nearkin.features.vectors import Matrix, precision, squared_lengths, unit_rows
 from nearkin.search.metrics import COSINE, EUCLIDEAN, VectorMetric
 from nearkin.search.results import Array
@@ -50,14 +51,15 @@ class Sketcher:
         with np.errstate(all="ignore"):
             sample = unit_rows(rows[chosen]) if metric is COSINE else rows[chosen]
             sample = np.clip((sample - origin.astype(sample.dtype)) * 2.0**-exponent, -1e3, 1e3, dtype=np.float32)
-        axes = _axes(sample[64:], min(WIDTHS[-1], columns // 2))
-        costs = {width: width + SCREEN_COST * columns * share for width, share in _passing_shares(sample, axes).items()}
+        with one_blas_thread():
+            axes = _axes(sample[64:], min(WIDTHS[-1], columns // 2))
+            shares = _passing_shares(sample, axes)
+        costs = {width: width + SCREEN_COST * columns * share for width, share in shares.items()}
         width = min(costs, key=costs.__getitem__)
-        return (
-            Sketcher(origin, 2.0**-exponent, axes[: width - 1].astype(np.float32))
-            if costs[width] < 0.6 * columns
-            else None
-        )
+        if costs[width] > 0.6 * columns:
+            return None
+        with one_blas_thread():
+            return Sketcher(origin, 2.0**-exponent, (_evening_turn(width - 1) @ axes[: width - 1]).astype(np.float32))
 
     @cached_property
     def _panels(self) -> Array:
@@ -125,6 +127,13 @@ def _axes(sample: Matrix, count: int) -> Matrix:
     scores = sample @ span.astype(np.float32)
     axes: Matrix = (span @ np.linalg.eigh((scores.T @ scores).astype(np.float64)).eigenvectors[:, ::-1][:, :count]).T
     return axes
+
+
+def _evening_turn(size: int) -> Matrix:
+    """A rotation (Hartley's) that spreads the first components over all the columns, so that bytes hold them finely."""
+    angles = np.outer(np.arange(size), np.arange(size)) % size * (2 * np.pi / size)
+    turn: Matrix = (np.cos(angles) + np.sin(angles)) / math.sqrt(size)
+    return turn
 
 
 def _passing_shares(sample: Matrix, axes: Matrix) -> dict[int, float]:

@@ -1,7 +1,6 @@
 """The compiled blocks of `assigning`, which carry their sums and bounds from one round to the next."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -13,55 +12,62 @@ from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.jit import aligned, read_only
 from nearkin.kernels.lanes import SINGLE_WIDTH, WIDTH, padded
 from nearkin.kernels.packing import SHORTEST
-from nearkin.kernels.totals import COUNT, WEIGHT, assign_directly, move, own_squares
+from nearkin.kernels.totals import WEIGHT, assign_directly, move, own_squares
 from nearkin.search.assigning import Totals
 from nearkin.search.results import Array
 
 GROUP_WORK = 3_300  # multiplications that a row's visit to a group should take, to outweigh the bookkeeping
-MOST_SHRINKING = 2**12  # a sum that has fallen by this much has lost too many digits, and is added up afresh
+
+_NO_WEIGHTS = read_only(np.empty(0))
 
 
-class DirectBlock:
+class _CompiledBlock:
     def __init__(self, rows: Matrix, weights: Array | None, origin: Array, kind: type[np.floating]) -> None:
         self.rows, self.weights, self.origin = np.ascontiguousarray(rows, kind), weights, origin
         self._rows = Rows.of(self.rows, EUCLIDEAN)
-        self._queue = np.arange(len(rows), dtype=np.int32)
-        self._padded_labels = np.zeros(padded(len(rows)), np.int32)
-        self.labels = self._padded_labels[: len(rows)]
-        self._start_sums(0)
-
-    def extent(self) -> Array:
-        return self.squares(self.origin[None])
-
-    def assign(self, centres: Any) -> None:
-        points = room_for_points(len(self.origin))
-        assign_directly(self._rows, self._queue, read_only(centres), points, self._padded_labels)
+        self.labels, self._counted = np.zeros(len(rows), np.int32), np.full(len(rows), -1, np.int32)
+        self._sums = self._tallies = np.empty((0, 0))
 
     def totals(self, count: int) -> Totals:
         """Only the rows that changed cluster are added and taken away."""
-        if len(self._sums) != count:
-            self._start_sums(count)
-        moved = self._move()
-        is_empty = self._tallies[:, COUNT] == 0
-        self._sums[is_empty] = self._tallies[is_empty] = self._peaks[is_empty] = 0
-        if (self._tallies * MOST_SHRINKING < self._peaks).any():
-            self._start_sums(count)
-            self._move()
-        np.maximum(self._peaks, self._tallies, out=self._peaks)
+        if not len(self._sums):
+            self._sums, self._tallies = np.zeros((count, len(self.origin))), np.zeros((count, 4))
+        weights = _NO_WEIGHTS if self.weights is None else read_only(self.weights)
+        moved = move(self._rows, weights, self._counted, self.labels, self._sums, self._tallies)
         return Totals(self._sums, self._tallies[:, WEIGHT], moved)
 
     def squares(self, centres: Matrix) -> Array:
         own_squares(self._rows, read_only(centres), self.labels, squares := np.empty(len(self.rows)))
         return squares
 
-    def _start_sums(self, count: int) -> None:
-        self._counted = np.full(len(self.rows), -1, np.int32)
-        self._sums = np.zeros((count, len(self.origin)))
-        self._tallies, self._peaks = np.zeros((count, 3)), np.zeros((count, 3))
 
-    def _move(self) -> int:
-        weights = read_only(np.empty(0) if self.weights is None else self.weights)
-        return move(self._rows, weights, self._counted, self.labels, self._sums, self._tallies)
+class DirectBlock(_CompiledBlock):
+    """For a few narrow centres."""
+
+    def __init__(self, rows: Matrix, weights: Array | None, origin: Array, kind: type[np.floating]) -> None:
+        super().__init__(rows, weights, origin, kind)
+        self._safe_until, self._scratch = (
+            np.zeros(len(rows)),
+            (np.empty(len(rows), np.int32), room_for_points(len(origin))),
+        )
+
+    def extent(self) -> Array:
+        return self.squares(self.origin[None])
+
+    def assign(self, centres: tuple[Matrix, float]) -> None:
+        assign_directly(self._rows, *centres, self._safe_until, self.labels, *self._scratch)
+
+
+class Travels:
+    """Adds up, for `DirectBlock`, how far the two centres that moved most in each round did."""
+
+    def __init__(self, start: Matrix) -> None:
+        self.last, self.travel = start, 0.0
+
+    def targets(self, centres: Matrix) -> tuple[Matrix, float]:
+        drift = sum(map(math.sqrt, sorted(squared_lengths(centres - self.last).tolist())[-2:]))
+        self.last, self.travel = centres, (self.travel + drift + SHORTEST) * (1 + 2.0**-40)
+        return read_only(np.ascontiguousarray(centres)), self.travel
 
 
 def _rounded(rows: Rows, queue: Array, origin: Array, codes: Array, are_rows: bool) -> Array:
@@ -72,12 +78,12 @@ def _rounded(rows: Rows, queue: Array, origin: Array, codes: Array, are_rows: bo
     return facts
 
 
-class BoundedBlock(DirectBlock):
+class BoundedBlock(_CompiledBlock):
     def __init__(self, rows: Matrix, weights: Array | None, origin: Array, kind: type[np.floating]) -> None:
         super().__init__(rows, weights, origin, kind)
         words = -(-len(origin) // 4)
         self._codes = np.empty((len(rows), words + -(-words // RUN)), np.int32)
-        self._facts = _rounded(self._rows, self._queue, origin, self._codes, True)
+        self._facts = _rounded(self._rows, np.arange(len(rows), dtype=np.int32), origin, self._codes, True)
         self._tracked: assign.Tracked | None = None
 
     def extent(self) -> Array:

@@ -25,17 +25,24 @@ def index(
     data: DataFile,
     output: SaveAs,
     ids: Ids = None,
+    target_recall: Annotated[float, typer.Option(help="Below 1, search is approximate, and quicker.")] = 1.0,
     likeness: Likeness,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Index a file's rows, and save the index. It contains the rows."""
     inputs.check_model_name(output, data)
-    built = _built(data, ids, likeness, reading)
+    built = _built(data, ids, likeness, reading, target_recall)
     nk.save(built, output)
     if as_json:
         print_json(
-            {"index": str(output), "rows": len(built), "features": len(built.encoder.features), "metric": built.metric}
+            {
+                "index": str(output),
+                "rows": len(built),
+                "features": len(built.encoder.features),
+                "metric": built.metric,
+                "recall": built.recall,
+            }
         )
     else:
         print(printable(f"Saved {output}: {built}"))
@@ -83,13 +90,13 @@ def search(
         print_json({"queries": asked, "ids": found.ids, "distances": found.distances, **shown})
 
 
-def _built(path: Path, ids: Ids, likeness: Likeness, reading: Reading) -> nk.Index:
+def _built(path: Path, ids: Ids, likeness: Likeness, reading: Reading, target_recall: float = 1.0) -> nk.Index:
     rows = inputs.read(path, reading)
     with about(path):
         settings = likeness.settings(rows)
         if ids and not hasattr(rows, "columns"):
             raise InputError("An array has no column of ids; leave --ids out.")
-        built = nk.build_index(rows, ids=ids and inputs.column(rows, ids), **settings)
+        built = nk.build_index(rows, ids=ids and inputs.column(rows, ids), target_recall=target_recall, **settings)
     inputs.note_left_out(built.encoder.left_out)
     return built
 
