@@ -24,6 +24,8 @@ bench: .venv/has-bench
 
 accuracy: .venv/has-bench
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.recommending
+	$(BIN)/python -m benchmarks.spelling
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

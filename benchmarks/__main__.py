@@ -6,12 +6,13 @@ import statistics
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import approximate, classifiers, clustering, harness, items, learning, search
+from benchmarks import approximate, classifiers, clustering, harness, items, learning, recommending, search, spelling
 from benchmarks.datasets import Missing
 from nearkin.data import thread_count
 from nearkin.kernels.instructions import CHOSEN
 
-ROWS = [*search.ROWS, *items.ROWS, *learning.ROWS, *classifiers.ROWS, *clustering.ROWS, *approximate.ROWS]
+MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling
+ROWS = [row for module in MODULES for row in module.ROWS]
 
 
 def main() -> None:

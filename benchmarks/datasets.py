@@ -48,3 +48,17 @@ def newsgroups(part: str) -> list[str]:
 def gaussian(rows: int, columns: int, queries: int = 2_000) -> tuple[np.ndarray, np.ndarray]:
     points = np.random.default_rng(0).standard_normal((rows + queries, columns), np.float32)
     return points[:rows], points[rows:]
+
+
+def word_counts() -> dict[str, int]:
+    lines = real("spelling/frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").splitlines()
+    return {word: int(count) for word, count in map(str.split, lines)}
+
+
+def misspellings(name: str) -> list[tuple[str, str]]:
+    """What was written and what was meant, in small letters."""
+    text, pairs = real(f"spelling/{name}").read_text().lower(), []
+    for entry in text.splitlines() if name.endswith(".txt") else text.split("$")[1:]:
+        meant, *written = (one.replace("_", " ") for one in entry.replace(":", " ").split())
+        pairs += [(one, meant) for one in written]
+    return pairs

@@ -82,3 +82,21 @@ def test_million_songs(monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert 0.95 <= figures(printed, "recall")[0] < 0.97
     assert "Most like a cover of it: [0, " in printed
+
+
+def test_search_box(printed_by):
+    printed = printed_by("search_box.py")
+    assert printed.count("did you mean Inigo Montoya?") == 4
+    assert printed.endswith("Hannah Montana\nFezik\nFezik: did you mean Fezzik?\n")
+
+
+def test_movies(printed_by, datasets):
+    printed = printed_by("movies.py", datasets / "movielens")
+    ours, popular = figures(printed, "nDCG")
+    assert ours > 2 * popular
+    assert "because you liked" in printed
+
+
+def test_songs(printed_by, datasets):
+    lines = printed_by("songs.py", datasets / "spotify_songs/spotify_songs.csv.gz").splitlines()
+    assert [line.count(", by ") for line in lines] == [4, 3]

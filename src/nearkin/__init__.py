@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nearkin.errors import InputError as InputError
     from nearkin.evaluation.costs import column_costs as column_costs
     from nearkin.evaluation.evaluate import evaluate as evaluate
+    from nearkin.evaluation.ranking import evaluate_ranking as evaluate_ranking
     from nearkin.evaluation.result import Evaluation as Evaluation
     from nearkin.features.derived import Entropy as Entropy
     from nearkin.features.embedding import Embed as Embed
@@ -26,8 +27,10 @@ if TYPE_CHECKING:
     from nearkin.learn.kmeans_model import KMeansModel as KMeansModel
     from nearkin.learn.knn import KNN as KNN
     from nearkin.learn.knn_model import KNNModel as KNNModel
+    from nearkin.learn.recommend.recommender import Recommender as Recommender
     from nearkin.learn.som import SOM as SOM
     from nearkin.learn.som import SOMModel as SOMModel
+    from nearkin.learn.spell.speller import Speller as Speller
     from nearkin.learn.svm import SVM as SVM
     from nearkin.search.index import Index as Index
     from nearkin.search.index import build_index as build_index
@@ -47,6 +50,7 @@ _EXPORTS = {
     "errors": ("InputError",),
     "evaluation.costs": ("column_costs",),
     "evaluation.evaluate": ("evaluate",),
+    "evaluation.ranking": ("evaluate_ranking",),
     "evaluation.result": ("Evaluation",),
     "features.derived": ("Entropy",),
     "features.embedding": ("Embed",),
@@ -60,6 +64,8 @@ _EXPORTS = {
     "learn.knn": ("KNN",),
     "learn.knn_model": ("KNNModel",),
     "learn.som": ("SOM", "SOMModel"),
+    "learn.recommend.recommender": ("Recommender",),
+    "learn.spell.speller": ("Speller",),
     "learn.svm": ("SVM",),
     "search.index": ("Index", "build_index"),
     "search.metrics": ("Minkowski",),

@@ -64,10 +64,14 @@ class Ragged:
         order = np.argsort(groups.astype(np.uint16) if count <= 2**16 else groups, kind="stable")
         return Ragged(order, np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=count))]))
 
-    def taken(self, items: Array) -> "Ragged":
-        sizes = self.starts[items + 1] - self.starts[items]
+    @staticmethod
+    def ranges(firsts: Array, sizes: Array) -> "Ragged":
         starts = np.concatenate([[0], np.cumsum(sizes)])
-        return Ragged(self.values[np.arange(starts[-1]) + np.repeat(self.starts[items] - starts[:-1], sizes)], starts)
+        return Ragged(np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes), starts)
+
+    def taken(self, items: Array) -> "Ragged":
+        places = Ragged.ranges(self.starts[items], self.starts[items + 1] - self.starts[items])
+        return Ragged(self.values[places.values], places.starts)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from nearkin import __version__
-from nearkin.apps.cli import clustering, learning, searching
+from nearkin.apps.cli import clustering, learning, recommending, searching, spelling
 from nearkin.apps.cli.options import with_groups
 from nearkin.apps.cli.terminal import note, reporting
 from nearkin.errors import InputError
@@ -21,6 +21,8 @@ for command in (
     searching.index,
     searching.search,
     clustering.cluster,
+    recommending.recommend,
+    spelling.spell,
 ):
     app.command()(with_groups(command))
 
