@@ -50,7 +50,8 @@ class Slips(NamedTuple):
     missing_double: float
     swapped: float
     first_letter: float  # added if that differs
-    cheapest: float
+    cheapest_missing: float
+    cheapest_other: float  # at most twice that, or the shelves' bounds could fail
 
 
 @inlined
@@ -67,11 +68,15 @@ def _key(letters: Array, left_out: int, seed: int) -> int:
 
 @helper
 def _keys(text: Array, edits: int, slack: int, out: Array) -> int:
-    """The keys for entries whose length is within `slack` of this text's. Each is `key << 2 | least edits`."""
+    """The keys for entries whose length is within `slack` of this text's. Each is `key << 2 | lost`.
+
+    `lost` counts the letters left out, other than those that letters missing before would push off the prefix's end.
+    """
     count, prefix = 0, text[:_PREFIX]
     for left_out in _LEFT_OUT[: len(_LEFT_OUT) * (len(text) - slack < _WINDOWS[0, 0])]:
         if left_out >> len(prefix) == 0 and count_bits(left_out) <= edits:
-            out[count], count = _key(prefix, left_out, 1) << 2 | count_bits(left_out), count + 1
+            pushed = (left_out >= 0b1000000) + (left_out >= 0b1100000) + (left_out >= 0b1110000)
+            out[count], count = _key(prefix, left_out, 1) << 2 | count_bits(left_out) - pushed, count + 1
     for least, most, window in _WINDOWS:
         for place in range(window if least - slack <= len(text) <= most + slack else 0):
             out[count] = _key(text[:window], 1 << place, 2) << 2
@@ -200,7 +205,8 @@ def suggest(
             best[rank], best_scores[rank] = -1, terms[number, 1]
         if not 0 < len(typed) <= LONGEST:
             continue
-        limit, mark, cheapest = most_edits(len(typed)), _mark(typed), weight * slips.cheapest
+        limit, mark = most_edits(len(typed)), _mark(typed)
+        missing, other_slip = weight * slips.cheapest_missing, weight * slips.cheapest_other
         for place, letter in enumerate(typed):
             table[letter & 255] |= int64(letter < 256) << place
         _gaps(slips, typed, slips.extra, slips.extra_double, grid[-1])
@@ -209,15 +215,18 @@ def suggest(
             for filed in shelves.filed[shelves.ends[shelf] : shelves.ends[shelf + 1]]:
                 entry = np.uint32(filed)
                 other, spare = shelves.marks[entry], shelves.log_counts[entry] - best_scores[-1]
-                if spare < cheapest * (key & 3):  # the rest of the shelf is rarer still
+                if spare < max(other_slip * (key & 3), missing):  # the rest of the shelf is rarer still
                     break
-                edits = max(count_bits(mark & ~other & _LETTER_BITS), count_bits(other & ~mark & _LETTER_BITS))
-                edits, visit = max(edits, abs((other >> 56) - len(typed))), (number + 1) << 32 | filed
-                if (edits > limit) | (spare < cheapest * edits) | (recent[entry % RECENT] == visit):
+                longer, visit = (other >> 56) - len(typed), (number + 1) << 32 | filed
+                lost = max(count_bits(mark & ~other & _LETTER_BITS), count_bits(other & ~mark & _LETTER_BITS) - longer)
+                lost, longer = max(lost, -longer), max(longer, 0)
+                if (lost + longer > limit) | (spare < other_slip * lost + missing * longer):
+                    continue
+                if recent[entry % RECENT] == visit:
                     continue
                 recent[entry % RECENT], meant = visit, shelves.entries.letters[_span(shelves.entries, int64(filed))]
                 edits = _edits(typed, table, meant)
-                if 0 < edits <= limit and spare >= cheapest * edits:
+                if 0 < edits <= limit and spare >= missing * longer + (missing + other_slip) / 2 * (edits - longer):
                     score = shelves.log_counts[entry] - weight * _cost(slips, typed, meant, grid)
                     _rank(best, best_scores, int64(filed), score)
         for letter in typed:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.data import InMemory, settled, shares
+from nearkin.data import settled
 from nearkin.kernels import spelling
 from nearkin.learn.spell.slips import usual_slips
 from nearkin.search.results import Array
@@ -79,17 +79,9 @@ class Volume:
     def suggest(self, questions: Sequence[Question], count: int) -> list[list[Suggestion]]:
         texts, terms = _texts("\n".join([one.text for one in questions])), np.array([one[1:] for one in questions])
         numbers, scores = np.empty((len(questions), count), np.int64), np.empty((len(questions), count))
-        shelves, slips, entries = self.shelves, usual_slips(), self.entries
-
-        def fill(span: slice) -> None:
-            work, grid = np.empty(256 + spelling.MOST_KEYS + spelling.RECENT, np.int64), np.empty((66, 64), np.float32)
-            own = spelling.Texts(texts.letters, texts.starts[span.start :])
-            spelling.suggest(shelves, slips, own, terms[span], numbers[span], scores[span], work, grid)
-
-        if len(questions) < 32:
-            fill(slice(0, None))
-        else:
-            InMemory(shares(len(questions), 512), "Spelling").map(fill).collect()
+        work, grid = np.empty(256 + spelling.MOST_KEYS + spelling.RECENT, np.int64), np.empty((66, 64), np.float32)
+        spelling.suggest(self.shelves, usual_slips(), texts, terms, numbers, scores, work, grid)
+        entries = self.entries
         return [
             [(score, entries[number]) for score, number in zip(own_scores, own, strict=True) if number >= 0]
             for own_scores, own in zip(scores.tolist(), numbers.tolist(), strict=True)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
+from nearkin.data import InMemory, shares
 from nearkin.errors import InputError, whole_number
 from nearkin.learn.spell.lexicon import Lexicon
 from nearkin.learn.spell.readings import with_queries, word_by_word, word_options
@@ -28,13 +30,13 @@ class SpellerModel:
         """What was most likely meant by one text, or by each of a list. It may be the text itself."""
         if isinstance(texts, str):
             return texts if self.words.counts.get(texts, 0) >= self.trusted else self._suggested([texts], 1)[0][0]
-        return [own[0] for own in self._suggested(_as_texts(texts), 1)]
+        return [own[0] for own in self._in_batches(_as_texts(texts), 1)]
 
     def suggest(self, texts: Any, n: int = 5) -> Any:
         """Up to n readings of one text, or of each of a list. The first is what `correct` gives."""
         count = min(whole_number("n", n), MOST_SUGGESTIONS)
         return (
-            self._suggested([texts], count)[0] if isinstance(texts, str) else self._suggested(_as_texts(texts), count)
+            self._suggested([texts], count)[0] if isinstance(texts, str) else self._in_batches(_as_texts(texts), count)
         )
 
     def with_rows(self, data: Any) -> SpellerModel:
@@ -49,6 +51,14 @@ class SpellerModel:
         self.words.prepare()
         self.queries.prepare()
         return self
+
+    def _in_batches(self, texts: Sequence[str], count: int) -> list[list[str]]:
+        distinct = list(dict.fromkeys(texts))
+        batches: InMemory[list[str]] = InMemory(shares(len(distinct), 128, 32), "Spelling", distinct.__getitem__)
+        self.prepared()
+        each = batches.map(lambda batch: self._suggested(batch, count)).collect()
+        found = dict(zip(distinct, chain.from_iterable(each), strict=True))
+        return [found[text].copy() for text in texts]
 
     def _suggested(self, texts: Sequence[str], count: int) -> list[list[str]]:
         cuts = list(map(Cut.of, texts))

@@ -17,7 +17,7 @@ COSTS = {
     "vowel for vowel": 5.0,
     "like sound": 6.0,
     "next key": 9.5,
-    "accent": 2.0,
+    "accent": 4.0,
     "extra": 10.0,
     "extra vowel": 8.0,
     "extra double": 4.0,
@@ -27,7 +27,7 @@ COSTS = {
     "swapped": 5.0,
     "first letter": 3.0,
     "space": 6.0,
-    "apostrophe": 3.0,
+    "apostrophe": 4.0,
 }
 
 _KINDS = ascii_lowercase + "@ '0?"  # then: another script's vowel, space, apostrophe, digit, any other letter
@@ -60,7 +60,8 @@ def usual_slips() -> Slips:
         missing_double=COSTS["missing double"],
         swapped=COSTS["swapped"],
         first_letter=COSTS["first letter"],
-        cheapest=min(cost for name, cost in COSTS.items() if name != "first letter") - 1e-4,
+        cheapest_missing=COSTS["missing double"] - 1e-4,
+        cheapest_other=COSTS["extra double"] - 1e-4,
     )
 
 

@@ -52,6 +52,8 @@ class Cut(NamedTuple):
 
     def rewritten(self, words: Sequence[str]) -> str:
         """With one new text for each word. An empty one joins its place to the word before."""
+        if len(words) == 1 and self.pieces == ["", *self.words, ""]:
+            return words[0]
         pieces = self.pieces.copy()
         for place, (old, new) in enumerate(zip(self.words, words, strict=True)):
             if not new:

@@ -1,0 +1,1 @@
+"""Guessers that learn one answer at a time, and the chooser."""
