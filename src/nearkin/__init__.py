@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nearkin import online as online
     from nearkin.apps.report import write_report as write_report
     from nearkin.data import threads as threads
     from nearkin.errors import InputError as InputError
@@ -77,9 +78,11 @@ _EXPORTS = {
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if not TYPE_CHECKING:
-    __all__ = sorted(_HOMES)
+    __all__ = sorted([*_HOMES, "online"])
 
     def __getattr__(name: str) -> Any:
+        if name == "online":
+            return import_module("nearkin.online")
         if name not in _HOMES:
             raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"nearkin.{_HOMES[name]}"), name)

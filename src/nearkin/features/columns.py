@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -65,8 +66,12 @@ class NumberColumn:
     def encode(self, column: pl.Series) -> Matrix:
         values = _ranks(column, self.order, strict=False) if self.order else numbers(as_held(column, self.held))
         gaps = np.isnan(values)
-        scaled = np.where(gaps, self.filler, (values - self.centre) * self.factor)
+        scaled = np.where(gaps, self.filler, self.scaled(values))
         return np.column_stack([scaled, gaps]) if self.flags_gaps else scaled[:, None]
+
+    def scaled(self, values: Any) -> Any:
+        """One number, or an array of them."""
+        return (values - self.centre) * self.factor
 
 
 def _ten_bits(factor: float) -> float:

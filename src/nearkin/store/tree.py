@@ -53,6 +53,15 @@ _MODULES = {
     "learn.recommend.signals": ("Blend",),
     "learn.spell.lexicon": ("Lexicon", "Volume"),
     "learn.spell.model": ("SpellerModel",),
+    "online.bayes": ("NaiveBayes",),
+    "online.chooser": ("Chooser", "Panel"),
+    "online.clusters": ("ClusterMean",),
+    "online.counting": ("BestGuess", "Mean", "Mode"),
+    "online.encoder": ("ItemEncoder",),
+    "online.knn": ("KNN",),
+    "online.ledger": ("Journal", "Ledger"),
+    "online.numbering": ("Numbering",),
+    "online.scoreboard": ("Scoreboard",),
     "search.index": ("Index",),
     "search.metrics": ("Minkowski", "OwnDistance"),
     "search.network": ("Network",),
@@ -80,6 +89,8 @@ class Flattener:
             return value
         if isinstance(value, tuple):
             return [self(item) for item in value]
+        if type(value) is dict:
+            return {"pairs": self(tuple(value.items()))}
         if isinstance(value, np.ndarray):
             if id(value) not in self._seen:
                 self._seen[id(value)] = value, self._array(value)
@@ -151,6 +162,8 @@ def rebuilt(tree: Any, arrays: Mapping[str, Array], functions: Mapping[str, Any]
         return tree
     if "array" in tree:
         return arrays[tree["array"]]
+    if "pairs" in tree:
+        return dict(rebuilt(tree["pairs"], arrays, functions))
     if "items" in tree:
         items = json.loads(arrays[tree["items"]].tobytes(), object_hook=_untagged)
         array = as_objects(items) if tree["kind"] == "O" else np.array(items, str)
