@@ -6,12 +6,23 @@ import statistics
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import approximate, classifiers, clustering, harness, items, learning, recommending, search, spelling
+from benchmarks import (
+    approximate,
+    classifiers,
+    clustering,
+    harness,
+    items,
+    learning,
+    online,
+    recommending,
+    search,
+    spelling,
+)
 from benchmarks.datasets import Missing
 from nearkin.data import thread_count
 from nearkin.kernels.instructions import CHOSEN
 
-MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling
+MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling, online
 ROWS = [row for module in MODULES for row in module.ROWS]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nearkin import online as online
     from nearkin.apps.report import write_report as write_report
+    from nearkin.apps.report.progress import plot_progress as plot_progress
     from nearkin.data import threads as threads
     from nearkin.errors import InputError as InputError
     from nearkin.evaluation.costs import column_costs as column_costs
@@ -47,6 +48,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "apps.report": ("write_report",),
+    "apps.report.progress": ("plot_progress",),
     "data": ("threads",),
     "errors": ("InputError",),
     "evaluation.costs": ("column_costs",),
@@ -78,7 +80,7 @@ _EXPORTS = {
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if not TYPE_CHECKING:
-    __all__ = sorted([*_HOMES, "online"])
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> Any:
         if name == "online":
@@ -89,4 +91,4 @@ if not TYPE_CHECKING:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*__all__, "online", "__version__"]

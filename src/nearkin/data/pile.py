@@ -38,6 +38,13 @@ class Pile:
     def __len__(self) -> int:
         return sum(map(len, self.parts))
 
+    def __getitem__(self, position: int) -> Any:
+        for part in self.parts:
+            if position < len(part):
+                return part[position]
+            position -= len(part)
+        raise IndexError(position)
+
     def appended(self, more: NDArray[Any]) -> "Pile":
         return Pile(settled((*self.parts, more), np.concatenate))
 

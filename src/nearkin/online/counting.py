@@ -140,7 +140,9 @@ class BestGuess(Grouped):
         summaries = self.summaries
         for group in self._groups(cells):
             if wrong in (fitness := self._fitness(summaries.get(group) or summaries.get(()))):
-                summaries = summaries.with_entry(group, {**fitness, wrong: fitness[wrong] * (1 - 1 / self.memory)})
+                fitness = dict(fitness)
+                fitness[wrong] = fitness.pop(wrong) * (1 - 1 / self.memory)  # it goes last among its equals
+                summaries = summaries.with_entry(group, fitness)
         return replace(self, summaries=summaries)
 
     def _fitness(self, summary: Any) -> dict[Answer, float]:
@@ -152,8 +154,8 @@ class BestGuess(Grouped):
 
     def _added(self, summary: Any, answer: Answer) -> Any:
         rate = 1 / self.memory
-        # Above 0, so that a guess that has long been wrong is still tried once the others fail.
-        fitness = {guess: max(own * (1 - rate), 1e-3 * rate) for guess, own in self._fitness(summary).items()}
+        # With a floor, so that a guess that has long been wrong is tried soon after the others fail.
+        fitness = {guess: max(own * (1 - rate), rate / 2) for guess, own in self._fitness(summary).items()}
         fitness[answer] = fitness.get(answer, 0.0) + rate
         if len(fitness) > MOST_GUESSES + len(self.guesses):
             del fitness[min((guess for guess in fitness if guess not in self.guesses), key=fitness.__getitem__)]

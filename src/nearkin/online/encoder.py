@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from nearkin.features.vectors import Matrix
 from nearkin.online.cells import Cells
 
 MOST_NUMBERS, MOST_LEVELS = 2_048, 128  # the commonest are kept
-FEWEST_TO_RECUR = 20  # in so many rows, a text that only one has is taken for an id
+FEWEST_TO_RECUR = 20  # in so many rows, a key or a text that only one has is passed over, as an id is
 FARTHEST = 1e100  # so that no squared distance overflows
 
 
@@ -25,19 +25,11 @@ class ItemEncoder:
 
     @staticmethod
     def fit(items: Sequence[Cells]) -> "ItemEncoder":
-        import polars as pl
-
-        from nearkin.features.columns import NumberColumn
-
         keys = Counter(name for cells in items for name, cell in cells.items() if type(cell) is not str)
         texts = Counter((name, cell) for cells in items for name, cell in cells.items() if type(cell) is str)
-        columns = (
-            pl.Series(name, [None if type(cell := cells.get(name)) is str else cell for cells in items], pl.Float64)
-            for name in _commonest(keys, MOST_NUMBERS)
-        )
-        fitted = (NumberColumn.fit(column, "scaled") for column in columns)
-        levels = (one for one in _commonest(texts, MOST_LEVELS) if texts[one] > 1 or len(items) < FEWEST_TO_RECUR)
-        return ItemEncoder(tuple(one for one in fitted if not isinstance(one, str)), tuple(levels))
+        least = 1 if len(items) < FEWEST_TO_RECUR else 2
+        numbers = (_number_column(name, items) for name in _commonest(keys, MOST_NUMBERS, least))
+        return ItemEncoder(tuple(filter(None, numbers)), tuple(_commonest(texts, MOST_LEVELS, least)))
 
     def vector(self, cells: Cells) -> list[float]:
         vector = []
@@ -62,6 +54,17 @@ class ItemEncoder:
         return {level: place for place, level in enumerate(self.levels)}
 
 
-def _commonest(counts: Counter[Any], most: int) -> list[Any]:
+def _number_column(name: str, items: Sequence[Cells]) -> Any:
+    """None if it is constant."""
+    import polars as pl
+
+    from nearkin.features.columns import NumberColumn
+
+    values = np.array([np.nan if type(cell := cells.get(name, "")) is str else cell for cells in items], np.float64)
+    column = NumberColumn.fit(pl.Series(values), "scaled")
+    return None if isinstance(column, str) else replace(column, name=name)
+
+
+def _commonest(counts: Counter[Any], most: int, least: int) -> list[Any]:
     """In sort order, so that the order of an item's keys does not matter."""
-    return sorted(sorted(counts, key=lambda one: (-counts[one], one))[:most])
+    return sorted(sorted((one for one in counts if counts[one] >= least), key=lambda one: (-counts[one], one))[:most])

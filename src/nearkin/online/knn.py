@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
+from math import fsum
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -15,10 +18,9 @@ from nearkin.learn.votes import Voters
 from nearkin.online.cells import Answer, task_of
 from nearkin.online.numbering import Numbering
 from nearkin.online.refitting import Refitting
-from nearkin.search.metrics import definition_of
-from nearkin.search.results import Array
+from nearkin.search.metrics import EUCLIDEAN
 
-TAIL_CELLS, FEWEST_IN_TAIL = 4_096, 32  # the tail is indexed once it has this many numbers, and rows
+TAIL_CELLS, FEWEST_IN_TAIL = 8_192, 32  # the tail is indexed once it has this many numbers, and rows
 
 Near = list[tuple[float, float, float]]  # for each example: its distance, its answer, and its count of rows
 
@@ -38,7 +40,7 @@ class KNN(Refitting):
     task: str | None = None
     classes: Numbering = field(default=Numbering(), kw_only=True)
     examples: Examples | None = field(default=None, kw_only=True)
-    # The latest rows, which are searched one by one. Each is its features, then its answer or class number.
+    # The latest rows, which are searched one by one. Each is a column: its features, then its answer or class number.
     tail: Matrix | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -61,10 +63,20 @@ class KNN(Refitting):
         return self.memory
 
     def _answer(self, vector: list[float]) -> Answer:
-        distances, answers, counts = np.array(self._near(np.array([vector]))).T
+        near = self._near(np.array([vector]))
+        _, answers, counts = zip(*near, strict=True)
+        if sum(counts) <= self.k:  # every row has a whole vote, as is usual, and NumPy would only slow the count
+            if self.task == "regress":
+                return fsum(map(mul, answers, counts)) / sum(counts)
+            if answers.count(leader := max(answers, key=answers.count)) > sum(counts) / 2:
+                return self.classes.labels.get(leader)
+        return self._vote(near)
+
+    def _vote(self, near: Near) -> Answer:
+        distances, answers, counts = np.array(near).T
         if self.task == "classify":
             classes, answers = np.unique(answers, return_inverse=True)
-        asking = np.zeros(len(distances), np.int64)
+        asking = np.zeros(len(near), np.int64)
         voters = Voters.of(1, asking, asking, distances, answers, counts, counts)
         shares = voters.shares(self.k, "equal")
         if self.task == "regress":
@@ -73,44 +85,56 @@ class KNN(Refitting):
 
     def _near(self, query: Matrix) -> Near:
         """The k nearest examples and all that tie with the last, the nearest first."""
-        near = self._near_in_tail(query)
+        near = [] if self.tail is None else _near_in_tail(self.tail, query, self.k)
         if self.examples is not None:
-            found = self.examples.index.nearest(query, self.k + 1)
-            positions, distances = found.ids[0], found.distances[0]
-            if len(distances) > self.k and distances[-1] == distances[-2]:
-                matches = self.examples.index.matches(query, distances[-1:])
-                positions, distances = matches.ids.values, matches.distances.values
-            answers, counts, _ = self.examples.facts.take(positions).T.tolist()
-            near += zip(distances.tolist(), answers, counts, strict=True)
-        near.sort()
-        reach = near[min(self.k, len(near)) - 1][0]
-        return [one for one in near if one[0] <= reach]
-
-    def _near_in_tail(self, query: Matrix) -> Near:
-        if self.tail is None:
-            return []
-        distances: Array = definition_of("euclidean").against(self.tail[:, :-1])[0](query)[0]
-        last = min(self.k, len(distances)) - 1
-        (rows,) = (distances <= np.partition(distances, last)[last]).nonzero()
-        return [(*one, 1.0) for one in zip(distances[rows].tolist(), self.tail[rows, -1].tolist(), strict=True)]
+            near += _near_in_index(self.examples, query, self.k)
+        return _nearest(near, self.k)
 
     def _grown(self, vector: list[float], answer: Answer) -> dict[str, Any]:
         classes, number = self.classes.including(answer) if self.task == "classify" else (self.classes, answer)
-        row = np.array([[*vector, number]], np.float64)
-        tail = row if self.tail is None else np.concatenate((self.tail, row))
+        row = np.array([*vector, number], np.float64)[:, None]
+        tail = row if self.tail is None else np.concatenate((self.tail, row), axis=1)
         return {"classes": classes, **self._stored(self.examples, tail, self.task)}
 
     def _fitted(self, vectors: Matrix, answers: Sequence[Answer]) -> dict[str, Any]:
         task, classes, numbers = self.task or task_of(answers[0]), Numbering(), list(answers)
         for row, answer in enumerate(answers if task == "classify" else ()):
             classes, numbers[row] = classes.including(answer)
-        tail = np.column_stack([vectors, np.array(numbers, np.float64)])
+        tail = np.vstack([vectors.T, np.array(numbers, np.float64)])
         return {"task": task, "classes": classes, **self._stored(None, tail, task)}
 
     def _stored(self, examples: Examples | None, tail: Matrix, task: str | None) -> dict[str, Any]:
-        if self.memory or tail.size < TAIL_CELLS or len(tail) < FEWEST_IN_TAIL:
-            return {"examples": examples, "tail": tail[-(self.memory or 0) :]}
-        vectors = np.ascontiguousarray(tail[:, :-1])
-        examples = examples or Examples.none("euclidean", AsTheyAre(vectors.shape[1]))
-        grown, _ = examples.with_rows(vectors, tail[:, -1], np.ones(len(tail)), task == "classify")
+        if self.memory or tail.size < TAIL_CELLS or tail.shape[1] < FEWEST_IN_TAIL:
+            return {"examples": examples, "tail": tail[:, -(self.memory or 0) :]}
+        vectors, answers = np.ascontiguousarray(tail[:-1].T), tail[-1]
+        examples = examples or Examples.none(EUCLIDEAN.name, AsTheyAre(vectors.shape[1]))
+        grown, _ = examples.with_rows(vectors, answers, np.ones(len(answers)), task == "classify")
         return {"examples": grown, "tail": None}
+
+
+def _near_in_tail(tail: Matrix, query: Matrix, k: int) -> Near:
+    distances = EUCLIDEAN.between(query.T, tail[:-1])
+    last, parted = min(k, len(distances)) - 1, distances.copy()
+    parted.partition(last)
+    (rows,) = (distances <= parted[last]).nonzero()
+    return list(zip(distances[rows].tolist(), tail[-1][rows].tolist(), repeat(1.0)))
+
+
+def _near_in_index(examples: Examples, query: Matrix, k: int) -> Near:
+    """Segment by segment, because for one query the index's own merging takes longer than its search."""
+    near, start = list[tuple[float, int]](), 0
+    for segment in examples.index.segments:
+        found = segment.searcher.nearest(query, k + 1, None)
+        distances, positions = found.distances[0].tolist(), found.ids[0].tolist()
+        if len(distances) > k and distances[-1] == distances[-2]:
+            tied = segment.searcher.within(query, found.distances[0, -1:], None)
+            distances, positions = tied.distances.tolist(), tied.positions.tolist()
+        near += zip(distances, [start + position for position in positions], strict=True)
+        start += len(segment)
+    return [(distance, *examples.facts[position][:2].tolist()) for distance, position in _nearest(near, k)]
+
+
+def _nearest(near: list[Any], k: int) -> list[Any]:
+    near = sorted(near)
+    reach = near[min(k, len(near)) - 1][0]
+    return [one for one in near if one[0] <= reach]
