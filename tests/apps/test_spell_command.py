@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,8 @@ from nearkin.apps.cli import run
 FILES = {
     "counts.txt": "inigo montoya 910\nindigo montoya 12\nhat 4\n",
     "titled.txt": "Searches in May\nquery\tcount\ninigo montoya\t910\n\nindigo montoya\t12\nhat\t4\n",
-    "uniq": "    910 inigo montoya\n     12 indigo montoya\n      4 hat\n",
+    "uniq": "    910 inigo montoya\n     12 indigo montoya\n      4 \n      4 hat\n 2 iphone 15\n",
+    "grouped.txt": '```\n"inigo montoya" "1,910"\nindigo montoya 12.0\nhat 4e0\n```\n',
     "counts.csv": "Count;Query\r\n910;Inigo Montoya\r\n12;indigo montoya\r\n4;hat\r\n",
     "queries.log": "hat\n" + "inigo montoya\n" * 200 + "indigo montoya\n",
     "queries.csv": "hat\n" + "inigo montoya\n" * 200 + "indigo montoya\n",
@@ -42,5 +44,7 @@ def test_saving_suggestions_and_json(spell):
 
 def test_mistakes_get_one_line(spell):
     assert "not UTF-8" in spell("counts.txt", typed=b"caf\xe9", status=2).err
+    Path("odd.txt").write_text("a 1\nb 2\nc\nd 4\n")
+    assert "line 3 has no count" in spell("odd.txt", "a", status=2).err
     assert "no such file" in spell("nothing.txt", "a", status=2).err
     assert "no column 'x'" in spell("counts.csv", "a", "--text-column", "x", status=2).err

@@ -34,7 +34,10 @@ def plain_histories(events):
         own.setdefault(user, {}).pop(item, None)
         own[user][item] = rating
     good = np.median([rating for one in own.values() for rating in one.values() if rating > 0])
-    return {user: [(item, min(rating / good, 1) ** 2) for item, rating in one.items()] for user, one in own.items()}
+    return {
+        user: [(item, min(rating / good, 1) ** 2 * (rating > 0.32 * good)) for item, rating in one.items()]
+        for user, one in own.items()
+    }
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -171,6 +174,19 @@ def test_every_form_of_events_gives_the_same(form):
     events, learner = shoppers(), nk.Recommender({"items": 1}, 4)
     expected, found = (learner.fit(one).recommend([0, 7, 14], 3).ids.values for one in (events, form(events)))
     assert found.astype(int).tolist() == expected.tolist()
+
+
+def test_columns_are_found_by_their_usual_names():
+    day, clock = pl.Series([1, 2]).cast(pl.Date), pl.Series([2, 1]).cast(pl.Time)
+    events = pl.DataFrame({"session_id": [1, 2], "user": 1, "page_id": 1, "product": [3, 4], "liked": [True, False]})
+    for times, name in [({"time": clock, "date": day}, "date"), ({"event_time": pl.Series([1, 2])}, "event_time")]:
+        found = nk.Recommender().fit(events.with_columns(**times)).columns
+        assert (found.user, found.item, found.rating, found.time) == ("user", "product", "liked", name)
+
+
+def test_a_hated_item_is_no_reason():
+    found = nk.Recommender(BLEND, 4).fit(shoppers()).with_rows({"user": 1, "item": 1_000, "stars": 0.5}).recommend(1, 2)
+    assert (found.fallback.tolist(), found.because.tolist()) == ([True], [[None, None]])
 
 
 def test_a_sparse_matrix_and_far_apart_ids():

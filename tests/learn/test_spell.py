@@ -63,7 +63,7 @@ def test_the_index_finds_what_a_look_at_every_entry_does(letters, count):
     for text, found in zip(
         texts, Lexicon().with_counts(counts).suggest(list(map(Question, texts)), count), strict=True
     ):
-        limit = 3 if len(text) >= 6 else min(len(text) - 1, 2)
+        limit = 3 if len(text) >= 6 else min(len(text) - 2, 2)
         near = [entry for entry in counts if 0 < OSA.distance(text, entry) <= limit]
         expected = sorted(((math.log(counts[entry]) - plain_cost(text, entry), entry) for entry in near), reverse=True)
         assert [entry for _, entry in found] == [entry for _, entry in expected[:count]]
@@ -77,9 +77,13 @@ def test_names_from_a_log(typed):
     assert nk.Speller().fit(LOG).correct(typed) == "Inigo Montoya"
 
 
-@pytest.mark.parametrize("typed", ["hannah montana", "indigo", "indigo dye", "", "  ?! ", "iphone 14", "blue shoe"])
+@pytest.mark.parametrize(
+    "typed",
+    ["hannah montana", "indigo", "indigo dye", "", "  ?! ", "iphone 14", "blue shoe", "set you free", "baby toy"],
+)
 def test_sound_queries_stay(typed):
     log = LOG | {"iphone 15": 90_000, "iphone 14": 2, "blue shoes": 9_000, "blue shoe": 5}
+    log |= {"set me free": 2, "you": 1, "cat toy": 40}
     assert nk.Speller().fit(log).correct(typed) == typed
 
 
@@ -92,6 +96,7 @@ def test_sound_queries_stay(typed):
         ("Wir eless\tmouze\r\n", "Wireless\tmouse\r\n"),
         ("teh mouse's cabel, dont", "the mouse's cable, don't"),
         ("mouze@cabel.com https://x.org/mouze my_mouze mouze2 iMouze", None),
+        ("5 ue /use/mouze", None),
         ("qzxvqzxvqzxvqzxvqzxvqzxvq", None),
         ("mouze" * 5_000, None),
         ("\ud800 \0", None),
@@ -129,6 +134,9 @@ def test_suggestions_begin_with_the_correction_and_are_distinct():
     "data",
     [
         ["Red Shoes"] * 30 + ["red shoos", None],
+        pd.Series(["red shoes"] * 30 + ["red shoos", None], dtype="string"),
+        [("red shoes", 30), ("red shoos", 1)],
+        {"Top queries": ["red shoes", "red shoos"], "hits": [30, 1], "day": [4, 5]},
         np.array(["red shoes"] * 30 + ["red shoos"]),
         pd.Series(["red shoes"] * 30 + ["red shoos"]).value_counts(),
         pl.DataFrame({"what": ["red shoes", "red shoos", None], "times": [30, 1, 9]}),
@@ -138,6 +146,12 @@ def test_suggestions_begin_with_the_correction_and_are_distinct():
 )
 def test_every_kind_of_log_gives_the_same_counts(data):
     assert dict(nk.Speller().fit(data).queries.counts) == {"red shoes": 30, "red shoos": 1}
+
+
+def test_added_rows_are_read_as_the_first_were():
+    speller = nk.Speller().fit({"kw": ["red hat"], "vol": [2], "cost": [7]}, text="kw", count="vol")
+    grown = speller.with_rows({"kw": ["red hat"], "vol": [900], "cost": [7]}).with_rows("Red hat")
+    assert grown.queries.counts["red hat"] == 903
 
 
 def test_growing_equals_fitting_on_all_and_files_no_old_entry_again(tmp_path):
@@ -157,6 +171,8 @@ def test_growing_equals_fitting_on_all_and_files_no_old_entry_again(tmp_path):
     [
         (lambda: nk.Speller().fit({}), "no word to learn"),
         (lambda: nk.Speller().fit({"a": -1}), "'a' has the count -1"),
+        (lambda: nk.Speller().fit({"a": 10**400}), "'a' has the count 1000"),
+        (lambda: nk.Speller().fit({"q": ["x"], "clicks": [1], "views": [2]}), "Which of 'clicks', 'views'"),
         (lambda: nk.Speller().fit([1, 2]), "1 is not a query"),
         (lambda: nk.Speller().fit({"a": ["x"], "b": ["y"]}), "Which of 'a', 'b'"),
         (lambda: nk.Speller().fit(SHOP).correct(["a", None]), "Row 1"),
@@ -176,3 +192,4 @@ def test_accuracy_with_symspells_word_list(datasets):
         assert np.mean(np.array(speller.correct(typed)) == meant) >= least
     assert speller.correct(list(counts)) == list(counts)
     assert speller.correct("Wireles mouse, USB-C, $19.99") == "Wireless mouse, USB-C, $19.99"
+    assert speller.correct("dont, 5 kg") == "don't, 5 kg"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -17,9 +19,12 @@ from nearkin.features.tables import as_table, column_named, is_table, is_unnamed
 _USUAL_NAMES = {
     "user": ("user", "visitor", "customer", "member", "listener", "reader", "person", "session"),
     "item": ("item", "movie", "product", "song", "track", "book", "article", "film", "artist", "page", "sku"),
-    "rating": ("rating", "stars", "score"),
-    "time": ("timestamp", "time", "date", "datetime", "ts", "when", "createdat"),
+    "rating": ("rating", "stars", "score", "liked", "like", "thumbs", "vote"),
+    "time": ("timestamp", "datetime", "date", "time", "ts", "when"),
 }
+
+
+_TIME_NAME = re.compile(r"(?i).*timestamp.*|(event|unix|review|created?)[ _]?(time|date)|.*ed_at")
 
 
 def as_events_table(data: Any) -> pl.DataFrame:
@@ -48,28 +53,29 @@ class EventColumns:
         """A column that is not given is found by a usual name or, with no header, by its place. False means none."""
         named = {role: column_named(table.columns, name) for role, name in given.items() if name not in (None, False)}
         others = [name for name in table.columns if name not in named.values()]
-        guessed = (
-            _by_place(table) if is_unnamed(table.columns) else {role: _by_name(role, others) for role in _USUAL_NAMES}
-        )
-        found: dict[str, Any] = {
-            role: named.get(
-                role, guessed.get(role) if given.get(role) is None and guessed.get(role) in others else None
-            )
-            for role in _USUAL_NAMES
-        }
+        guessed = _by_place(table) if is_unnamed(table.columns) else by_name(table[others])
+        guessed = {role: name for role, name in guessed.items() if given.get(role) is None and name in others}
+        found: dict[str, Any] = dict.fromkeys(_USUAL_NAMES) | guessed | named
         for role in ("user", "item"):
             if found[role] is None:
                 raise InputError(f"Which of {listed(table.columns)} says the {role}? Name it as {role}.")
         if found["user"] == found["item"]:
             raise InputError(f"{found['user']!r} is given as both the user and the item; name two columns.")
+        if unused := [name for name in table.columns if name not in found.values()]:
+            used = ", ".join(f"{role}: {name}" for role, name in found.items())
+            logging.getLogger("nearkin").info("The columns are %s. Not used: %s.", used, listed(unused))
         return EventColumns(**found)
 
 
-def _by_name(role: str, names: list[str]) -> str | None:
-    """Of "movieId" and "movie", the id."""
-    bare = {"".join(filter(str.isalpha, name.lower())): name for name in reversed(names)}
-    wanted = (usual + ending for ending in ("id", "") for usual in _USUAL_NAMES[role])
-    return next((bare[name] for name in wanted if name in bare), None)
+def by_name(table: pl.DataFrame) -> dict[str, str | None]:
+    """Of "movieId" and "movie", the id. A time may also be "event_time" or the like, or the only column of dates."""
+    bare = {"".join(filter(str.isalpha, one.name.lower())): one.name for one in table if one.dtype != pl.Time}
+    found = {
+        role: next((bare[name] for usual in names for name in (f"{usual}id", usual) if name in bare), None)
+        for role, names in _USUAL_NAMES.items()
+    }
+    times = [one.name for one in table if one.dtype in (pl.Date, pl.Datetime) or _TIME_NAME.fullmatch(one.name)]
+    return found | {"time": found["time"] or (times[0] if len(times) == 1 else None)}
 
 
 def _by_place(table: pl.DataFrame) -> dict[str, str | None]:
@@ -131,6 +137,8 @@ def id_column(cells: pl.Series) -> pl.Series:
         raise InputError(f"Column {cells.name!r} holds {cells.dtype} values; give whole numbers or strings as ids.")
     whole = cells.cast(pl.Int64, strict=False) if cells.dtype.is_numeric() else None
     is_whole = whole is not None and not whole.has_nulls() and (cells.dtype.is_integer() or (whole == cells).all())
+    if cells.dtype.is_float() and not is_whole:
+        raise InputError(f"Column {cells.name!r} has fractions, and 1.10 would be 1.1; read it as text, with text=.")
     return whole if whole is not None and is_whole else cells.cast(pl.String)
 
 
@@ -144,7 +152,12 @@ def _times(cells: pl.Series) -> pl.Series:
             cells = cells.str.to_datetime(time_zone="UTC")
         except pl.exceptions.PolarsError:
             raise InputError(f"Column {cells.name!r} has dates that cannot be read; spell all as 2024-01-31.") from None
-    times = pl.Series(cells.name, numbers(cells))
+    try:
+        times = pl.Series(cells.name, numbers(cells))
+    except CellError as error:
+        raise CellError(
+            error.args[0], f"has no time in {cells.name!r}; give a number, or a date as 2024-01-31."
+        ) from None
     _refuse_gaps(times, times.is_nan())
     return times
 

@@ -48,7 +48,7 @@ def _one_column(data: Any) -> Any:
     if isinstance(data, np.ndarray) and data.dtype.kind not in "UOT" and data.ndim < 3:
         return None
     items = data.to_pylist() if hasattr(data, "to_pylist") else data
-    first = next((item for item in items if not _is_gap(item)), None) if _is_flat(items) else None
+    first = next((item for item in items if not is_gap(item)), None) if _is_flat(items) else None
     is_picture = "PIL.Image" in sys.modules and isinstance(first, sys.modules["PIL.Image"].Image)
     if is_picture or getattr(data, "ndim", 0) in (3, 4) or getattr(first, "ndim", 0) in (2, 3):
         from nearkin.features.images import as_pictures
@@ -63,7 +63,7 @@ def _one_column(data: Any) -> Any:
     if isinstance(first, Set):
         return pl.Series("set", [sorted(map(str, item or ())) for item in items], pl.List(pl.String))
     return pl.Series(
-        "text", [item if isinstance(item, str) else None if _is_gap(item) else str(item) for item in items], pl.String
+        "text", [item if isinstance(item, str) else None if is_gap(item) else str(item) for item in items], pl.String
     )
 
 
@@ -71,5 +71,5 @@ def _is_flat(items: Any) -> bool:
     return isinstance(items, list | tuple) or getattr(items, "ndim", 0) == 1 or hasattr(items, "to_list")
 
 
-def _is_gap(item: Any) -> bool:
+def is_gap(item: Any) -> bool:
     return item is None or (not isinstance(item, str | np.ndarray) and repr(item) in ("nan", "<NA>", "np.float64(nan)"))

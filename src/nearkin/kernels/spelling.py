@@ -112,7 +112,7 @@ def file_entries(shelves: Shelves, keys: Array) -> None:
 
 @inlined
 def most_edits(length: int) -> int:
-    return (length >= 2) + (length >= 3) + (length >= 6)
+    return (length >= 3) + (length >= 4) + (length >= 6)
 
 
 @inlined

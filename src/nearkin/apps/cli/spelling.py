@@ -1,8 +1,6 @@
 """The command `spell`."""
 
-import re
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,8 +14,6 @@ from nearkin.apps.cli.terminal import note, print_json, printable
 from nearkin.errors import InputError
 
 Column = Annotated[str | None, typer.Option(metavar="COL", help="In a table, if its names do not say.")]
-
-_COUNTED_LINES = (r"(?P<text>.*[^\s,;])[\s,;]+(?P<count>\d+)", r"(?P<count>\d+)[\s,;]+(?P<text>.+)")
 
 
 def spell(
@@ -55,6 +51,7 @@ def spell(
 
 
 def _speller(path: Path, text: str | None, count: str | None, reading: Reading) -> Any:
+    from nearkin.io.counts import counts_in
     from nearkin.learn.spell.model import SpellerModel
     from nearkin.store.file import is_model_file
 
@@ -64,7 +61,9 @@ def _speller(path: Path, text: str | None, count: str | None, reading: Reading) 
         return model
     is_plain = Path(path.name.lower().removesuffix(".gz")).suffix in ("", ".txt", ".log", ".md", ".dic")
     if is_plain and path.is_file() and not (text or count):
-        data = _counted(inputs.read(path, [*(reading or ()), "lines=true"])["text"].to_list())
+        data = inputs.read(path, [*(reading or ()), "lines=true"])["text"].to_list()
+        with inputs.about(path):
+            data = data if "lines=true" in (reading or ()) else counts_in(data) or data
     elif hasattr(data := inputs.read(path, reading), "columns") and data.width == 1 and data.columns != ["column_1"]:
         from nearkin.learn.spell.sources import TEXT_NAMES
 
@@ -72,22 +71,6 @@ def _speller(path: Path, text: str | None, count: str | None, reading: Reading) 
             data = [data.columns[0], *data.to_series().cast(str)]
     with inputs.about(path):
         return nk.Speller().fit(data, text and inputs.column(data, text), count and inputs.column(data, count))
-
-
-def _counted(lines: list[str]) -> Any:
-    """Counts, if every line after a title or a header ends in a number, or begins with one. Else the lines."""
-    lines = [line for line in map(str.strip, lines) if line]
-    for pattern in map(re.compile, _COUNTED_LINES):
-        heading = next((number for number, line in enumerate(lines[:3]) if pattern.fullmatch(line)), len(lines))
-        counts: Counter[str] = Counter()
-        for line in lines[heading:]:
-            if not (match := pattern.fullmatch(line)):
-                break
-            counts[match["text"]] += int(match["count"])
-        else:
-            if len(lines) > 2 * heading:
-                return counts
-    return lines
 
 
 def _lines_as_they_come() -> Iterator[list[str]]:

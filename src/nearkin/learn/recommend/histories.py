@@ -14,6 +14,7 @@ from nearkin.kernels import histories as kernels
 from nearkin.kernels.jit import read_only
 from nearkin.search.results import Array, Positions, Ragged
 
+FAINTEST_LIKE = 0.1  # a rating under about a third of a good one is no like at all
 THREAD_EVENTS = 200_000  # that are worth waking a thread for
 
 
@@ -88,6 +89,7 @@ class Histories:
         likes = np.ones(len(self.items), np.float32)
         if self.ratings is not None:
             likes = np.square(np.fmin(np.maximum(self.ratings, 0) / np.float32(self.good_rating), likes))
+            likes *= likes >= FAINTEST_LIKE
         return kernels.Lists(*map(read_only, (self.starts, self.items, likes)))
 
     @cached_property

@@ -60,6 +60,8 @@ class Recommender:
         """Columns left out are found by their usual names. `items` and `users` are tables that describe those."""
         table = as_events_table(events)
         columns = EventColumns.of(table, user=user, item=item, rating=rating, time=time)
+        if columns.time is None and self.recency not in (None, math.inf):
+            raise InputError("recency needs the events' times; name their column as time, or leave recency out.")
         people, things = described(users, columns.user, "users"), described(items, columns.item, "items")
         known = Knowledge.of(Events.of(table, columns), people, things, int(self.neighbours), self.shrinkage)
         free = ["recency"] * (self.recency is None and columns.time is not None)

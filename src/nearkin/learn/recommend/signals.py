@@ -78,11 +78,11 @@ def item_links(histories: Histories, count: int, shrinkage: float) -> tuple[Arra
 
 
 def popularity(histories: Histories) -> Array:
-    """From 0 to 1, by how many like an item at all. One that anyone has an event for is above 0."""
+    """From 0 to 1, by how many have an item, where a rating of 0 or less counts for next to nothing."""
     events = np.diff(histories.by_item[0])
-    is_rated = histories.ratings is not None
+    ratings = histories.ratings
     likes = 1e-3 * events + (
-        np.bincount(histories.items, histories.lists.weights > 0, len(events)) if is_rated else events
+        np.bincount(histories.items, ~(ratings <= 0), len(events)) if ratings is not None else events
     )
     return (likes / (likes.max() or 1)).astype(np.float32)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.features.events import EventColumns, Events, as_events_table
+from nearkin.features.events import EventColumns, Events, as_events_table, by_name
 from nearkin.features.tables import find_column
 from nearkin.learn.recommend.histories import Histories
 from nearkin.learn.recommend.knowledge import Knowledge
@@ -19,7 +19,9 @@ from nearkin.search.segment import Ids
 def with_events(waiting: Events | None, data: Any, columns: EventColumns, known: Knowledge) -> Events:
     """Those with no rating are clicks, and those with no time come after all so far."""
     table = as_events_table(data)
-    rating, time = (name and find_column(table.columns, name) for name in (columns.rating, columns.time))
+    usual = by_name(table)
+    rating = columns.rating and (find_column(table.columns, columns.rating) or usual["rating"])
+    time = columns.time and (find_column(table.columns, columns.time) or usual["time"])
     table = Events.of(table, replace(columns, rating=rating, time=time)).table
     table = table.with_columns(_as_known(table["user"], known.users.names), _as_known(table["item"], known.items.names))
     if columns.rating and not rating:

@@ -22,6 +22,8 @@ class SpellerModel:
     words: Lexicon
     queries: Lexicon  # of two words or more
     trusted: float  # a word counted this often is never changed
+    text_column: str | None = None  # if `fit` was given the names
+    count_column: str | None = None
 
     def __repr__(self) -> str:
         return f"SpellerModel({len(self.words.counts):,} words, {len(self.queries.counts):,} queries)"
@@ -41,7 +43,7 @@ class SpellerModel:
 
     def with_rows(self, data: Any) -> SpellerModel:
         """A new model that has counted these too. They are anything that `Speller.fit` takes."""
-        return self.with_counts(Counted.of(data))
+        return self.with_counts(Counted.of(data, self.text_column, self.count_column))
 
     def with_counts(self, more: Counted) -> SpellerModel:
         return replace(self, words=self.words.with_counts(more.words), queries=self.queries.with_counts(more.queries))

@@ -15,8 +15,9 @@ from nearkin.learn.spell.words import Cut
 DOUBT = 6.0  # what it costs to suppose a slip at all in text that is known
 SPLIT_COST = 7.0  # of the space between two words, left out
 TYPICAL_COST = 6.0  # of an edit
-UNSEEN = 0.5  # the most that a query which is not in the log counts for
-NEVER_SEEN = 1e-3  # and what an unknown word does
+UNSEEN = 0.5  # what a query that is not in the log counts for
+NEVER_SEEN = 1e-3  # and what each unknown word multiplies that by
+CONTRACTION = 8.0  # added for a word that lacked only its apostrophe: word lists count those far too low
 
 Reading = tuple[float, list[str]]  # a score, and a new text for each word
 
@@ -39,8 +40,8 @@ def word_options(words: Iterable[str], lexicon: Lexicon, trusted: float, count: 
                 for score, other in found
             ]
             found = ranked([(own, word), *rivals])
-        elif splits := _splits(word, lexicon):
-            found = ranked(found + splits)
+        elif others := _splits(word, lexicon) + _contractions(word, lexicon):
+            found = ranked(found + others)
         if found:
             options[word] = found
     return options
@@ -107,11 +108,9 @@ def _as_queries(cut: Cut, readings: list[Reading], words: Lexicon, queries: Lexi
 
 
 def _log_count(query: str, words: Lexicon, queries: Lexicon) -> float:
-    """If it is not in the log, how often its words would have come together by chance."""
     if known := (queries if " " in query else words).counts.get(query, 0):
         return math.log(known)
-    chance = sum(math.log(words.counts.get(word, NEVER_SEEN) / words.total) for word in query.split(" "))
-    return min(chance + math.log(words.total), math.log(UNSEEN))
+    return math.log(UNSEEN) + math.log(NEVER_SEEN) * sum(word not in words.counts for word in query.split(" "))
 
 
 def _splits(word: str, lexicon: Lexicon) -> list[Suggestion]:
@@ -121,6 +120,11 @@ def _splits(word: str, lexicon: Lexicon) -> list[Suggestion]:
             one, other = word[:place], word[place:]
             splits.append((math.log(counts[one] / lexicon.total * counts[other]) - SPLIT_COST, f"{one} {other}"))
     return splits
+
+
+def _contractions(word: str, lexicon: Lexicon) -> list[Suggestion]:
+    mended = f"{word[:-1]}'{word[-1:]}", f"{word[:-2]}'{word[-2:]}"
+    return [(math.log(lexicon.counts[one]) + CONTRACTION, one) for one in mended if one in lexicon.counts]
 
 
 def _weight(known: str) -> float:

@@ -26,7 +26,9 @@ class Speller:
 
     def fit(self, data: Any, text: str | None = None, count: str | None = None) -> SpellerModel:
         """From a dict of counts, a list of queries, one running text, or a table with these columns."""
-        model = SpellerModel(Lexicon(), Lexicon(), float(self.trusted)).with_counts(Counted.of(data, text, count))
+        model = SpellerModel(Lexicon(), Lexicon(), float(self.trusted), text, count).with_counts(
+            Counted.of(data, text, count)
+        )
         if not model.words.volumes:
             raise InputError("There is no word to learn from; give counts, a list of queries, or a text.")
         return model.prepared()

@@ -6,14 +6,17 @@ from itertools import compress
 from typing import NamedTuple
 
 import regex
+from rapidfuzz.distance import OSA
 
-_ADDRESS = r"(?<!\S)\S*?(?:[@_\\]|://|\p{L}\.\p{L})\S*"  # of mail, a page or a file; or a name in a program
+_ADDRESS = r"(?<!\S)(?:[.~]*/|\S*?(?:[@_\\]|://|\p{L}\.\p{L}))\S*"  # of mail, a page or a file; or a name in a program
 _WORDS = regex.compile(rf"{_ADDRESS}(*SKIP)(*FAIL)|([\p{{L}}\p{{M}}\p{{N}}]+(?:['\u2019][\p{{L}}\p{{M}}]+)*)")
 
 
 def plain(word: str) -> str:
     """How a lexicon spells it."""
-    return word.lower() if word.isascii() else unicodedata.normalize("NFC", word.lower()).replace("\u2019", "'")
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", word.replace("İ", "i").lower()).replace("\u2019", "'")
 
 
 def plain_words(text: str) -> list[str]:
@@ -63,11 +66,15 @@ class Cut(NamedTuple):
         return "".join(pieces)
 
     def aligned(self, query: str) -> list[str] | None:
-        """Another query as `rewritten` takes it, unless it adds or drops a word, or changes what must stay."""
+        """Another query for `rewritten`, unless it adds, drops or replaces a word, or changes what must stay."""
         old, new = self.words, query.split(" ")
         if len(old) == len(new):
-            is_kept = all(one == other or is_free for one, other, is_free in zip(old, new, self.are_free, strict=True))
-            return new if is_kept else None
+            changes = zip(old, new, self.are_free, strict=True)
+            return (
+                new
+                if all(OSA.distance(one, other) <= 0.6 * len(one) * is_free for one, other, is_free in changes)
+                else None
+            )
         first, last = _shared(old, new), _shared(old[::-1], new[::-1])
         if first + last >= min(len(old), len(new)) or not self.is_spaced(first, len(old) - last):
             return None
