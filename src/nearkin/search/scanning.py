@@ -16,6 +16,8 @@ TASK_SECONDS = (2e-4, 0.2)  # worth waking a thread for; short enough that Ctrl-
 
 
 def batches(order: Positions, seconds_a_query: float, most: int = 4096) -> list[Positions]:
+    if len(order) == 1:
+        return [order]
     least, longest = (int(seconds / seconds_a_query) for seconds in TASK_SECONDS)
     most = min(most, max(longest, 16))
     return [order[span] for span in shares(len(order), most, min(least, most))]
@@ -29,6 +31,9 @@ class Scanner(ABC):
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Neighbours:
         """The positions of the k nearest allowed rows. There must be that many."""
         parts, scan = self.plan(queries, k)
+        if len(queries) == 1:  # sharing it out would take longer than the scan
+            scan(parts[0], answers := Answers.of(1, k, allowed))
+            return Neighbours(answers.positions, answers.distances)
         found = Neighbours.blank(len(queries), k)
 
         def fill(batch: Positions) -> None:
