@@ -11,6 +11,8 @@ from benchmarks.harness import OURS, Contest, Row
 
 Stream = list[tuple[dict[str, float], float]]
 
+TESTED = 2_000  # rows, after the timed ones
+
 
 def people(count: int) -> Stream:
     """Made-up heights, ages, sexes and weights. The items come scaled, so that River needs no scaler."""
@@ -35,44 +37,54 @@ class ClusterMean(base.Regressor):
         return self.means[self.clusters.predict_one(x)].get()
 
 
-def their_knn(rows: int) -> neighbors.KNNRegressor:
-    """The compiled exact search, which is quicker here than River's default, the approximate SWINN."""
-    return neighbors.KNNRegressor(5, neighbors.LazySearch(window_size=rows))
-
-
-def updating(known: int, more: int) -> Contest:
-    stream = people(known + more)
-    ours, all_rows = nk.online.Chooser(), their_knn(len(stream))
+def their_chooser(engine: neighbors.base.BaseNN, stream: Stream) -> model_selection.BanditRegressor:
+    """Each guesser has learned every row, although the bandit would teach only the one that it picks."""
     means = [dummy.StatisticRegressor(one) for one in (stats.Mean(), stats.EWMean(0.1))]
-    guessers = [*means, ClusterMean(), their_knn(100), all_rows]
-    theirs = model_selection.BanditRegressor(guessers, metrics.MAE(), bandit.EpsilonGreedy(0.1, seed=0))
-    for row, (item, answer) in enumerate(stream[:known]):
-        ours = ours.updated(item, answer)
-        for guesser in guessers:  # the bandit would teach only the one that it picks
-            if known - 100 <= row:
-                theirs.policy.update(guessers.index(guesser), answer, guesser.predict_one(item))
+    knns = [neighbors.KNNRegressor(5, one) for one in (neighbors.LazySearch(100), engine)]
+    guessers = [*means, ClusterMean(), *knns]
+    chooser = model_selection.BanditRegressor(guessers, metrics.MAE(), bandit.EpsilonGreedy(0.1, seed=0))
+    for row, (item, answer) in enumerate(stream):
+        for arm, guesser in enumerate(guessers):
+            if row >= len(stream) - 200:
+                chooser.policy.update(arm, answer, guesser.predict_one(item))
             guesser.learn_one(item, answer)
-
-    def our_updates() -> str:
-        chooser = ours
-        for item, answer in stream[known:]:
-            chooser = chooser.updated(item, answer)
-        return f"ours led by {chooser.leader}"
-
-    def their_updates() -> str:
-        for item, answer in stream[known:]:
-            theirs.learn_one(item, answer)
-        added = len(window := all_rows._nn.window) - known
-        for _ in range(added):  # so that each round starts with the same rows
-            window.pop()
-        return f"River ran its full k-NN on {added / more:.0%} of the rows"
-
-    return Contest({OURS: our_updates, "River": their_updates}, lambda remarks: "; ".join(remarks.values()))
+    return chooser
 
 
-# Growing by half takes in one refit, as a long stream does. At 100,000 rows that would take River many minutes.
+def updating(known: int, graph_sizes: tuple[int, ...]) -> Contest:
+    """The rows grow by half, which takes in a refit as a long stream does. River's chooser changes, so it runs once.
+
+    River's exact search is compiled. Its SWINN is approximate, and quicker with a smaller graph than its own 20.
+    """
+    stream = people(known + known // 2 + TESTED)
+    old, new, tests = stream[:known], stream[known:-TESTED], stream[-TESTED:]
+    engines = {f"River, SWINN {size}": neighbors.SWINN(size, maxlen=len(stream), seed=0) for size in graph_sizes}
+    engines["River, exact"] = neighbors.LazySearch(len(stream))
+    ours = our_updates(nk.online.Chooser(), old)
+
+    def errors(choosers: dict) -> str:
+        guess = {name: one.predict if name == OURS else one.predict_one for name, one in choosers.items()}
+        means = {name: np.mean([abs(own(item) - answer) for item, answer in tests]) for name, own in guess.items()}
+        return "error afterwards: " + "; ".join(f"{name} {mean:.2f}" for name, mean in means.items())
+
+    theirs = {name: partial(their_updates, their_chooser(engine, old), new) for name, engine in engines.items()}
+    return Contest({OURS: partial(our_updates, ours, new), **theirs}, errors, is_long=True)
+
+
+def our_updates(chooser: nk.online.Chooser, stream: Stream) -> nk.online.Chooser:
+    for item, answer in stream:
+        chooser = chooser.updated(item, answer)
+    return chooser
+
+
+def their_updates(chooser: model_selection.BanditRegressor, stream: Stream) -> model_selection.BanditRegressor:
+    for item, answer in stream:
+        chooser.learn_one(item, answer)
+    return chooser
+
+
 ROWS = [
-    Row("Online", "50 updates after 100 rows", partial(updating, 100, 50)),
-    Row("Online", "5,000 updates after 10,000 rows", partial(updating, 10_000, 5_000)),
-    Row("Online", "300 updates after 100,000 rows, between refits", partial(updating, 100_000, 300)),
+    Row("Online", "50 updates after 100 rows", partial(updating, 100, ())),
+    Row("Online", "5,000 updates after 10,000 rows", partial(updating, 10_000, (20,))),
+    Row("Online", "the same, with River's graph cut down for speed", partial(updating, 10_000, (5, 10))),
 ]

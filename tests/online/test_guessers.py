@@ -75,7 +75,7 @@ def test_it_goes_on_learning_after_saving_or_pickling(start, labels, tmp_path):
 
 @every_guesser
 def test_odd_cells_never_spoil_a_later_update(start, labels):
-    odd = [None, float("nan"), "", "text", True, 10**30, -1e153, 1e153, 1e-300, 0, np.float32(2), date(2020, 1, 1)]
+    odd = [None, float("nan"), "", "text", True, 10**30, -1e100, 1e100, 1e-300, 0, np.float32(2), date(2020, 1, 1)]
     draws, guesser = random.Random(0), start
     for _, answer in stream(120, labels):
         item = {key: draws.choice(odd) for key in draws.sample(["x", "town", 3, "", "\ud800"], draws.randrange(5))}
@@ -86,7 +86,7 @@ def test_odd_cells_never_spoil_a_later_update(start, labels):
 @every_guesser
 def test_bad_input_is_refused(start, labels):
     guesser = taught(start, stream(3, labels))
-    for answer in [None, float("nan"), float("inf"), 10**400, [1], ""] + ([] if labels else ["heavy"]):
+    for answer in [None, float("nan"), float("inf"), 10**400, 1e153, [1], ""] + ([] if labels else ["heavy"]):
         with pytest.raises(nk.InputError, match="The answer is"):
             guesser.updated({}, answer)
     for item in ([1], {"x": float("inf")}, {"x": [1, 2]}):
@@ -138,7 +138,7 @@ def test_those_with_a_memory_forget():
     assert taught(Mode(), rows).predict({}) == 1
     for guesser in (Mean(memory=10), BestGuess(), KNN(memory=50)):
         assert taught(guesser, rows).predict({"x": 3}) == pytest.approx(9, abs=0.01)
-    assert len(list(taught(KNN(memory=50), rows).rows)) <= 75
+    assert len(list(taught(KNN(memory=50), rows).rows)) <= 100
 
 
 def test_best_guess_keeps_its_own_guesses_and_few_others():
@@ -168,6 +168,24 @@ def test_knn_answers_as_the_batch_model_does_with_every_row(labels, has_ties):
             (expected,) = batch.predict(guesser.encoder.matrix([{k: v for k, v in item.items() if v is not None}]))
             assert guesser.predict(item) == (expected if labels else pytest.approx(expected))
         guesser = guesser.updated(item, answer)
+
+
+@pytest.mark.parametrize("labels", [False, True])
+def test_many_tied_rows_in_the_tail_share_the_vote(labels):
+    rows = [({"x": float(row < 2)}, answer) for row, (_, answer) in enumerate(stream(200, labels))]
+    items, answers = zip(*rows, strict=True)
+    expected = nk.KNN(5, "euclidean", "equal").fit(list(items), answers).predict(items[1:3]).tolist()
+    assert list(map(taught(KNN(memory=200), rows).predict, items[1:3])) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_knn_finds_the_plain_neighbours_through_the_kernels(width, kernels):
+    vectors = np.random.default_rng(0).normal(size=(330, width))
+    items = [{f"x{column}": value for column, value in enumerate(row)} for row in vectors.tolist()]
+    guesser = taught(KNN(3), zip(items[:300], range(300), strict=True))
+    known, queries = np.split(guesser.encoder.matrix(items), [300])
+    nearest = np.linalg.norm(queries[:, None] - known, axis=2).argsort(axis=1)[:, :3]
+    assert list(map(guesser.predict, items[300:])) == pytest.approx(nearest.mean(axis=1))
 
 
 def test_knn_scales_numbers_as_a_table_is_scaled():

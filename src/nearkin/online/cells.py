@@ -9,7 +9,8 @@ import numpy as np
 
 from nearkin.errors import InputError
 from nearkin.features.tables import plain_spelling
-from nearkin.features.vectors import LONGEST
+
+LARGEST = 1e100  # so that no sum of squares overflows, however long the stream
 
 Cells = dict[str, float | str]  # with no gaps; text is in its plain spelling
 Answer = Any  # a plain number, truth or text
@@ -24,7 +25,7 @@ def cells_of(item: Any) -> Cells:
         raise InputError(f"The item is a {type(item).__name__}; give a dict, such as {{'height': 170}}.")
     cells = {}
     for name, value in item.items():
-        is_plain = type(value) in (float, int) and abs(value) <= LONGEST
+        is_plain = type(value) in (float, int) and abs(value) <= LARGEST
         if (cell := value if is_plain else _cell(name, _plain(value))) != "":
             cells[str(name)] = cell
     return cells
@@ -39,7 +40,7 @@ def _cell(name: Any, value: Any) -> float | str:
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if isinstance(value, int | float) and abs(value) <= LONGEST:
+    if isinstance(value, int | float) and abs(value) <= LARGEST:
         return value
     raise InputError(f"The item's {name!r} is {_shown(value)}; give a finite number, text or None.")
 
@@ -47,7 +48,7 @@ def _cell(name: Any, value: Any) -> float | str:
 def checked_answer(answer: Any, task: str | None) -> Answer:
     if type(answer) is not float:
         answer = _plain(answer)
-    if isinstance(answer, int | float) and abs(answer) <= LONGEST:
+    if isinstance(answer, int | float) and abs(answer) <= LARGEST:
         return answer
     if task == "regress":
         raise InputError(f"The answer is {_shown(answer)}; give a finite number.")
@@ -71,6 +72,6 @@ def _plain(value: Any) -> Any:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, int) and abs(value) > LONGEST:
+    if isinstance(value, int | float) and LARGEST < abs(value) < np.inf:
         return "too large"
     return f"{value!r:.40}" if value is None or isinstance(value, str | float) else f"a {type(value).__name__}"

@@ -143,8 +143,8 @@ class Chooser:
         """A new chooser, in which every guesser has been scored on this answer and has then learned it."""
         return self.updated_with_guesses(item, answer, user)[0]
 
-    def updated_with_guesses(self, item: Any, answer: Any, user: Any = None) -> tuple["Chooser", dict[str, Answer]]:
-        """`updated`, and what each guesser had said."""
+    def updated_with_guesses(self, item: Any, answer: Any, user: Any = None) -> tuple["Chooser", list[Answer]]:
+        """`updated`, and what each of its `guessers` had said."""
         cells, answer, user = cells_of(item), checked_answer(answer, self.task), checked_user(user)
         task, panel = self._prepared(answer)
         guesses = [one.answer_for(cells) for one in panel.guessers]
@@ -155,8 +155,7 @@ class Chooser:
         else:
             misses = misses.with_losses(losses, user, self.memory)
         guessers = tuple([one.with_answer(cells, answer) for one in panel.guessers])
-        chooser = self._with(task, Panel(guessers, errors, misses, panel.answers + 1, panel.verdicts))
-        return chooser, {one.name: guess for one, guess in zip(guessers, guesses, strict=True)}
+        return self._with(task, Panel(guessers, errors, misses, panel.answers + 1, panel.verdicts)), guesses
 
     def guess(self, item: Any, user: Any = None, seed: int | None = None) -> Guess:
         """The answer of a guesser drawn at random, the better ones more often. Tell `judged` how it went.

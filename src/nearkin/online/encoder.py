@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from nearkin.features.vectors import Matrix
-from nearkin.online.cells import Cells
+from nearkin.online.cells import LARGEST, Cells
 
 MOST_NUMBERS, MOST_LEVELS = 2_048, 128  # the commonest are kept
 FEWEST_TO_RECUR = 20  # in so many rows, a key or a text that only one has is passed over, as an id is
-FARTHEST = 1e100  # so that no squared distance overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class ItemEncoder:
         for column in self.numbers:
             is_gap = type(cell := cells.get(column.name, "")) is str
             scaled = column.filler if is_gap else column.scaled(cell)
-            vector.append(scaled if -FARTHEST < scaled < FARTHEST else FARTHEST if scaled > 0 else -FARTHEST)
+            vector.append(scaled if -LARGEST < scaled < LARGEST else LARGEST if scaled > 0 else -LARGEST)
             if column.flags_gaps:
                 vector.append(float(is_gap))
         if self.levels:

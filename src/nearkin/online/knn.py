@@ -21,6 +21,7 @@ from nearkin.online.refitting import Refitting
 from nearkin.search.metrics import EUCLIDEAN
 
 TAIL_CELLS, FEWEST_IN_TAIL = 8_192, 32  # the tail is indexed once it has this many numbers, and rows
+MOST_TIED = 50  # rows of the tail; more than this vote in groups, by distance and class
 
 Near = list[tuple[float, float, float]]  # for each example: its distance, its answer, and its count of rows
 
@@ -85,7 +86,7 @@ class KNN(Refitting):
 
     def _near(self, query: Matrix) -> Near:
         """The k nearest examples and all that tie with the last, the nearest first."""
-        near = [] if self.tail is None else _near_in_tail(self.tail, query, self.k)
+        near = [] if self.tail is None else _near_in_tail(self.tail, query, self.k, self.task == "classify")
         if self.examples is not None:
             near += _near_in_index(self.examples, query, self.k)
         return _nearest(near, self.k)
@@ -112,12 +113,21 @@ class KNN(Refitting):
         return {"examples": grown, "tail": None}
 
 
-def _near_in_tail(tail: Matrix, query: Matrix, k: int) -> Near:
+def _near_in_tail(tail: Matrix, query: Matrix, k: int, are_classes: bool) -> Near:
     distances = EUCLIDEAN.between(query.T, tail[:-1])
     last, parted = min(k, len(distances)) - 1, distances.copy()
     parted.partition(last)
     (rows,) = (distances <= parted[last]).nonzero()
-    return list(zip(distances[rows].tolist(), tail[-1][rows].tolist(), repeat(1.0)))
+    distances, answers = distances[rows], tail[-1][rows]
+    if len(rows) <= k + MOST_TIED:
+        return list(zip(distances.tolist(), answers.tolist(), repeat(1.0)))
+    kinds = np.searchsorted(np.unique(distances), distances) + (
+        k * answers if are_classes else 0
+    )  # k distances at most
+    _, firsts, groups, counts = np.unique(kinds, return_index=True, return_inverse=True, return_counts=True)
+    return list(
+        zip(distances[firsts].tolist(), (np.bincount(groups, answers) / counts).tolist(), counts.tolist(), strict=True)
+    )
 
 
 def _near_in_index(examples: Examples, query: Matrix, k: int) -> Near:

@@ -65,7 +65,7 @@ def evaluate(guesser: Guesser | Chooser, rows: Any, target: Any) -> Progress:
             guesses.append({guesser.name: guesser.predict(item)})
             if isinstance(guesser, Chooser):
                 guesser, theirs = guesser.updated_with_guesses(item, answer)
-                guesses[-1] |= theirs
+                guesses[-1] |= {one.name: guess for one, guess in zip(guesser.guessers, theirs, strict=True)}
             else:
                 guesser = guesser.updated(item, answer)
         except InputError as error:

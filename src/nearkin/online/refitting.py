@@ -22,6 +22,7 @@ class Refitting(Guesser):
 
     @property
     def most_rows(self) -> int | None:
+        """With a limit, it starts again each time that all its rows are new."""
         return None
 
     def answer_for(self, cells: Cells) -> Answer:
@@ -37,7 +38,7 @@ class Refitting(Guesser):
         return self.after(
             rows=Journal.of(kept),
             encoder=encoder,
-            due=self.learned + 1 + max(len(kept) // 2, 1),
+            due=self.learned + 1 + (len(kept) if len(kept) == self.most_rows else max(len(kept) // 2, 1)),
             **self._fitted(encoder.matrix(items), answers),
         )
 
