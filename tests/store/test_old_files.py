@@ -63,3 +63,36 @@ def test_format_1_models_answer_as_they_did(name):
 def test_format_1_functions_are_passed_again():
     assert nk.load(FORMAT_1 / "own_metric.kin", metric=lambda a, b: abs(a[0] - b[0])).like(0, 1).ids.item() == 2
     assert nk.load(FORMAT_1 / "vectoriser.kin", vectoriser=len).search(["xyz"], 1).ids.item() == 1
+
+
+def format_2(name):
+    return nk.load(Path(__file__).parent / "format2" / f"{name}.kin")
+
+
+def test_format_2_approximate_index():
+    index = format_2("approximate_index")
+    assert 0.9 <= index.recall <= 1
+    assert set(index.like(600, 2).ids[0]) == {599, 601}
+    assert 0 in index.cluster_mates(1_200)[0]
+
+
+def test_format_2_clusterings():
+    pets = {"size": [2, 21], "coat": ["fur", "scales"]}
+    assert format_2("named_clusters").predict(pets).tolist() == ["small", "big"]
+    for model in map(format_2, ["hierarchy", "som"]):
+        assert model.predict(pets).tolist() == model.labels[[0, 5]].tolist() != model.labels[[5, 0]].tolist()
+    topics = format_2("text_kmeans")
+    assert topics.telling(1)[topics.predict(["my cat"])[0]][0][0] == "cat"
+
+
+def test_format_2_recommender_and_speller():
+    model = format_2("recommender")
+    assert model.recommend([4, 7], 1).ids.tolist() == [["b"], ["d"]]
+    assert model.relinked().users.tolist() == [1, 2, 3, 4, 7, 9]
+    assert format_2("speller").correct(["Indigo Montoya", "fezik"]) == ["Inigo Montoya", "fezzik"]
+
+
+@pytest.mark.parametrize(("name", "answer"), [("number_chooser", 50), ("label_chooser", "high")])
+def test_format_2_choosers(name, answer):
+    chooser = format_2(name).updated({"x": 11, "kind": "b"}, answer, user="ann")
+    assert (chooser.learned, chooser.predict({"x": 11, "kind": "b"})) == (41, answer)
