@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from nearkin import __version__
-from nearkin.apps.cli import clustering, learning, recommending, searching, spelling
+from nearkin.apps.cli import clustering, learning, recommending, searching, serving, spelling
 from nearkin.apps.cli.options import with_groups
 from nearkin.apps.cli.terminal import note, reporting
 from nearkin.errors import InputError
@@ -23,6 +23,7 @@ for command in (
     clustering.cluster,
     recommending.recommend,
     spelling.spell,
+    serving.serve,
 ):
     app.command()(with_groups(command))
 

@@ -1,0 +1,63 @@
+"""Single rows that arrive together are predicted together. None waits for company."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from nearkin.apps.server.intake import shape
+from nearkin.apps.server.refusal import Refusal
+
+LARGEST_BATCH = 128
+BRIEF = 0.01  # seconds. Less work than this stays on the event loop, as a thread would have to fight it for the GIL
+
+Predict = Callable[[Sequence[Any]], list[Any]]
+
+
+class Batcher:
+    def __init__(self, predict: Predict) -> None:
+        self._predict = predict
+        self._waiting: list[tuple[Any, asyncio.Future[Any]]] = []
+        self._worker: asyncio.Task[None] | None = None
+        self._seconds, self._rows = float("inf"), 1  # the last batch
+
+    def prediction(self, row: Any) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
+        self._waiting.append((row, future := loop.create_future()))
+        if self._worker is None:
+            self._worker = loop.create_task(self._work())  # it starts after the other requests that are ready now
+        return future
+
+    async def _work(self) -> None:
+        try:
+            while self._waiting:
+                batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
+                rows = [row for row, _ in batch]
+                is_brief = self._seconds * max(1, len(rows) / self._rows / 8) < BRIEF  # most of the cost is fixed
+                outcomes = self._timed(rows) if is_brief else await asyncio.to_thread(self._timed, rows)
+                for (_, future), outcome in zip(batch, outcomes, strict=True):
+                    if not future.done():
+                        (future.set_exception if isinstance(outcome, Refusal) else future.set_result)(outcome)
+                await asyncio.sleep(0)
+        finally:
+            self._worker = None
+
+    def _timed(self, rows: list[Any]) -> list[Any]:
+        began, outcomes = time.thread_time(), [None] * len(rows)
+        groups: dict[Hashable, list[int]] = defaultdict(list)
+        for place, row in enumerate(rows):
+            groups[shape(row)].append(place)
+        for places in groups.values():
+            for place, outcome in zip(places, self._outcomes([rows[place] for place in places]), strict=True):
+                outcomes[place] = outcome
+        self._seconds, self._rows = time.thread_time() - began, len(rows)
+        return outcomes
+
+    def _outcomes(self, rows: list[Any]) -> list[Any]:
+        """A batch that fails is halved until the rows at fault are alone."""
+        try:
+            return self._predict(rows)
+        except Refusal as refusal:
+            half = len(rows) // 2
+            return self._outcomes(rows[:half]) + self._outcomes(rows[half:]) if half else [refusal]
