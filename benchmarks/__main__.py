@@ -16,13 +16,14 @@ from benchmarks import (
     online,
     recommending,
     search,
+    serving,
     spelling,
 )
 from benchmarks.datasets import Missing
 from nearkin.data import thread_count
 from nearkin.kernels.instructions import CHOSEN
 
-MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling, online
+MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling, online, serving
 ROWS = [row for module in MODULES for row in module.ROWS]
 
 
