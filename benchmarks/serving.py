@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,16 +19,19 @@ from benchmarks import datasets
 from benchmarks.harness import OURS, Contest, Row
 from nearkin.apps.server.running import SETTINGS
 
-REQUESTS, LONG_RUN = 3_000, 100_000
+REQUESTS, LONG_RUN = 2_000, 100_000
 MOST_GROWTH = 8  # MB
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # on single rows, the peer is quicker so
 
 running = ExitStack()  # the processes and files of the latest contest
 atexit.register(running.close)
 
 
-def started(*arguments: object) -> subprocess.Popen:
+def started(*arguments: object, **variables: str) -> subprocess.Popen:
     command, pipe = [sys.executable, "-m", *map(str, arguments)], subprocess.PIPE
-    process = running.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True))
+    process = running.enter_context(
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=os.environ | variables)
+    )
     running.callback(process.terminate)
     return process
 
@@ -43,7 +47,7 @@ def serving(source) -> Contest:
     (folder / "queries.json").write_text(json.dumps(queries))
     servers = {OURS: started("nearkin", "serve", folder / "model.kin", "--port=0", "--json", "--state", folder / "db")}
     for form in "async def", "def":
-        peer = started("benchmarks.serving_peer", folder / "training.json", form, json.dumps(SETTINGS))
+        peer = started("benchmarks.serving_peer", folder / "training.json", form, json.dumps(SETTINGS), **ONE_THREAD)
         servers[f"scikit-learn ({form})"] = peer
     ports = {name: int(json.loads(one.stdout.readline())["url"].rpartition(":")[2]) for name, one in servers.items()}
     clients = started("benchmarks.load", folder / "queries.json")

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager
+from datetime import date
 
 import httpx
 import numpy as np
@@ -30,6 +31,8 @@ MODELS = {
     "digits": lambda: nk.KNN(1, "euclidean", "equal").fit(POINTS, np.arange(60) % 3),
     "table": lambda: nk.KNN(1, votes="equal").fit(TABLE, "side"),
     "texts": lambda: nk.KNN(1).fit(TEXTS, ["cat", "dog"] * 2),
+    "posts": lambda: nk.KNN(1, types="text").fit({"post": TEXTS, "pet": ["cat", "dog"] * 2}, "pet"),
+    "days": lambda: nk.KNN(1).fit({"day": [date(2020, 1, 1), date(2021, 1, 1)]}, ["old", "new"]),
     "pictures": lambda: nk.KNN(1).fit(PICTURES, ["a", "b"] * 3),
     "names": lambda: nk.KNN(1, "edit").fit(["anna", "bob"], ["f", "m"]),
     "bayes": lambda: nk.NaiveBayes().fit(TABLE, "side"),

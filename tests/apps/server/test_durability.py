@@ -103,6 +103,26 @@ def test_a_snapshot_spares_the_replay_and_a_damaged_one_does_no_harm(serving, fi
             snapshot.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
 
 
+def test_every_model_that_learns_comes_back_the_same_from_its_snapshot_and_from_the_log(serving, files, tmp_path):
+    def answers(client):
+        models = client.get("/models").json()["models"]
+        return models, [client.guess(one["name"], one["example"]) for one in models if "predict" in one["routes"]]
+
+    with serving(files(), state := tmp_path / "state.db") as client:
+        for name, served in client.service.models.items():
+            if "feedback" in served.routes:
+                client.teach(name, served.kind.intake.example, client.guess(name, served.kind.intake.example) or 1)
+            if "rows" in served.routes:
+                change = served.kind.rehearsal(served.state.model)
+                client.ask(name, "rows", rows=[served.kind.intake.example], ids=change.get("ids"))
+        before = answers(client)
+    assert len(list(tmp_path.glob("*-snapshots/*/*.kin"))) == len(sql(state, "SELECT DISTINCT model FROM changes"))
+    for _ in range(2):
+        with serving(files(), state) as client:
+            assert answers(client) == before
+        shutil.rmtree(tmp_path / "state.db-snapshots")
+
+
 def test_a_snapshot_from_after_a_restored_backup_is_not_used(serving, tmp_path):
     with serving([], state := tmp_path / "state.db") as client:
         client.teach("weight", {}, 60)

@@ -44,6 +44,8 @@ def test_every_model_takes_its_own_example_and_answers_as_the_library_does(clien
         ("table", {"X": 9, "colour": "pink", "other": [1]}, "new"),
         ("bayes", {"x": 9, "colour": "pink"}, "new"),
         ("texts", "birds fly south", "bird"),
+        ("posts", "birds fly south", "bird"),
+        ("days", {"day": "2030-01-01"}, "future"),
         ("names", "zachariah", "z"),
         ("chooser", {"sky": "grey"}, "rain"),
     ],

@@ -26,12 +26,13 @@ class Batcher:
         loop = asyncio.get_running_loop()
         self._waiting.append((row, future := loop.create_future()))
         if self._worker is None:
-            self._worker = loop.create_task(self._work())  # it starts after the other requests that are ready now
+            self._worker = loop.create_task(self._work())
         return future
 
     async def _work(self) -> None:
         try:
             while self._waiting:
+                await self._gather()
                 batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
                 rows = [row for row, _ in batch]
                 is_brief = self._seconds * max(1, len(rows) / self._rows / 8) < BRIEF  # most of the cost is fixed
@@ -39,9 +40,17 @@ class Batcher:
                 for (_, future), outcome in zip(batch, outcomes, strict=True):
                     if not future.done():
                         (future.set_exception if isinstance(outcome, Refusal) else future.set_result)(outcome)
-                await asyncio.sleep(0)
+                await asyncio.sleep(0)  # the replies go out before the next batch
         finally:
             self._worker = None
+
+    async def _gather(self) -> None:
+        """Let in the requests that have already arrived. Each takes two turns of the loop: to be read, and to start."""
+        count = 0
+        while count < len(self._waiting) < LARGEST_BATCH:
+            count = len(self._waiting)
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
 
     def _timed(self, rows: list[Any]) -> list[Any]:
         began, outcomes = time.thread_time(), [None] * len(rows)

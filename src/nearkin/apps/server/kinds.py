@@ -13,7 +13,7 @@ from nearkin.apps.server.refusal import Refusal, blaming
 from nearkin.errors import InputError
 from nearkin.features.targets import respelled
 from nearkin.search.index import Index
-from nearkin.search.segment import stacked
+from nearkin.search.segment import aligned, stacked
 
 Change = Mapping[str, Any]  # as it is logged: "do" names a method of `Kind`, and the rest are its arguments
 
@@ -67,11 +67,16 @@ class Predictor(Kind):
             **classes,
         }
 
+    def exercise(self, model: Any, count: int = 1) -> None:
+        super().exercise(model, count)
+        if count > 1 and hasattr(_inner(model), "examples"):  # a tie takes this other kind of search
+            _inner(model).examples.index.within(self.intake.data([self.intake.example] * count), 0)
+
     def answer(self, model: Any, row: Any, answer: Any) -> Any:
         inner = _inner(model)
         target = np.array([_like(answer, inner.labels)])
         target = target if inner.labels is None else respelled(target, inner.labels)
-        grown = inner.with_rows(self.intake.data([self.intake.trimmed(row)]), target, [1.0])
+        grown = inner.with_rows(_as_its_own(self.intake.data([self.intake.trimmed(row)]), inner), target, [1.0])
         if hasattr(grown, "examples"):
             _check_joinable(grown.examples.index)
         return _around(model, grown)
@@ -227,6 +232,15 @@ def _texts(rows: Sequence[Any]) -> list[str]:
         if not isinstance(row, str) or len(row) > LONGEST_LABEL:
             _unlike(row, f"a text of up to {LONGEST_LABEL:,} characters")
     return list(rows)
+
+
+def _as_its_own(data: Any, model: Any) -> Any:
+    """With the names and types of the table that a k-NN model keeps, which is what a refit reads."""
+    encoder = getattr(model.encoder, "table", model.encoder)
+    if not (hasattr(model, "examples") and hasattr(encoder, "named")):
+        return data
+    own = model.examples.index.segments[0].table
+    return data if own is None else aligned(encoder.named(data, "rows"), own)
 
 
 def _check_joinable(index: Index) -> None:

@@ -35,7 +35,7 @@ class Range(Message):
     max: Whole | Real | None = None
 
 
-Condition = Value | Annotated[list[Value], Field(max_length=MOST_ROWS)] | Range
+Condition = Value | Annotated[list[Value], Field(max_length=100)] | Range
 Where = Annotated[dict[Label, Condition], Field(max_length=16, description="By column: a value, a list, or a range.")]
 
 

@@ -18,8 +18,8 @@ def refitted_knn(model: KNNModel) -> KNNModel:
     answers, counts, weights = model.examples.facts.take(np.arange(len(index))).T
     each = np.repeat(np.arange(len(index)), counts.astype(np.int64))
     settings: dict[str, Any] = {"metric": None if model.column_weights else model.metric, "task": model.task}
-    if model.tuning is None:
-        settings |= {"k": model.k, "votes": model.votes}
+    ks, votes = ((model.k,), (model.votes,)) if model.tuning is None else (model.tuning.ks, model.tuning.votes)
+    settings |= {"k": ks, "votes": model.votes if len(votes) == 1 else None}
     if isinstance(encoder, AsTheyAre | AsObjects):
         items = index.at(each)[1]
         rows = items.to_scipy() if isinstance(items, Sparse) else items

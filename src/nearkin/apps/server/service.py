@@ -16,7 +16,6 @@ from nearkin.apps.server.snapshots import State
 from nearkin.apps.server.store import Store
 from nearkin.apps.server.writer import Proposal, Writer
 from nearkin.features.tables import listed
-from nearkin.search.ids import as_ids
 
 Reply = dict[str, Any]
 
@@ -93,8 +92,7 @@ class Service:
                 found = index.search(served.kind.intake.data(asked.rows), asked.k, where)
         reply = {"ids": (ids := found.ids.tolist()), "distances": found.distances.tolist()}
         if index.segments and index.segments[0].table is not None:
-            flat = [one for own in ids for one in own]
-            cells = iter(index.at(index._positions(as_ids(flat)))[2] if flat else ())
+            cells = index.rows([one for own in ids for one in own]).iter_rows(named=True)
             reply["rows"] = [[_without_pictures(next(cells)) for _ in own] for own in ids]
         return reply
 

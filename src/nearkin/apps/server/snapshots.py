@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.apps.server.kinds import Change
-from nearkin.apps.server.refusal import warn
+from nearkin.apps.server.refusal import FAULTS, warn
 from nearkin.apps.server.store import Origin, Store
 from nearkin.errors import InputError
 from nearkin.store.file import load, save
@@ -58,7 +58,7 @@ class Snapshots:
             self.folder.parent.mkdir(0o700, exist_ok=True)
             self.folder.mkdir(exist_ok=True)
             save(state.model, file)
-        except (InputError, OSError) as error:
+        except FAULTS as error:
             return warn(f"No snapshot was taken, so a restart will be slower. {error}")
         for old in set(self.folder.iterdir()) - {file}:
             with suppress(OSError):
