@@ -48,7 +48,8 @@ def serve(
         if as_json:
             print_json({"url": url, "models": list(service.models), "state": str(state)})
             sys.stdout.flush()
-        note(f"Serving {', '.join(service.models)} at {url}. Feedback is kept in {state}.")
+        else:
+            note(f"Serving {', '.join(service.models)} at {url}. Feedback is kept in {state}.")
 
     guard = Guard(host, _token(token_file), tuple(name.lower() for name in allow_host or ()))
     logging.getLogger("nearkin").setLevel(logging.WARNING)  # notes would pile up until the command ends
