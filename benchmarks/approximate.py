@@ -24,7 +24,7 @@ TUNING_QUERIES = 2_000
 
 
 def recall(ids: np.ndarray, truth: np.ndarray) -> float:
-    return (ids[:, :, None] == truth[:, None]).any(axis=1).mean()
+    return (ids[:, :, None] == truth[: len(ids), None]).any(axis=1).mean()
 
 
 def timed(work: Callable):
@@ -66,7 +66,7 @@ def built_peers(name: str) -> tuple:
     return queries, [timed(partial(build_lorann, *each)) for each in settings], timed(build_graph)
 
 
-def batched(name: str, target: float) -> Contest:
+def batched(name: str, target: float, singly: bool = False) -> Contest:
     rows, queries = DATA[name]()
     truth = nk.build_index(rows).search(queries, 10).ids
     padded, loranns, (graph, graph_seconds) = built_peers(name)
@@ -88,9 +88,16 @@ def batched(name: str, target: float) -> Contest:
     ours, our_seconds = min(
         (timed(partial(nk.build_index, rows, target_recall=target)) for _ in "ab"), key=lambda two: two[1]
     )
-    entrants = {OURS: lambda: ours.search(queries, 10).ids, "LoRANN": partial(theirs, padded)}
-    if search := tuned(with_graph, most=3_000):
-        entrants["hnswlib"] = partial(search, padded)
+    searches = {
+        OURS: (lambda asked: ours.search(asked, 10).ids, queries),
+        "LoRANN": (theirs, padded),
+        "hnswlib": (tuned(with_graph, most=3_000), padded),
+    }
+
+    def answered(search: Search, asked: np.ndarray) -> np.ndarray:
+        return np.vstack([search(one) for one in asked[:TUNING_QUERIES, None]]) if singly else search(asked)
+
+    entrants = {entrant: partial(answered, *pair) for entrant, pair in searches.items() if pair[0]}
 
     def check(answers: dict) -> str:
         assert recall(answers[OURS], truth) > target - 0.01
@@ -153,6 +160,11 @@ ROWS = [
         Row("Approximate search", f"{name}, recall {target}", partial(batched, name, target))
         for name in DATA
         for target in (0.95, 0.99)
+    ),
+    Row(
+        "Approximate search",
+        "Fashion-MNIST, 2,000 one at a time, recall 0.95",
+        partial(batched, next(iter(DATA)), 0.95, True),
     ),
     Row("A million songs", "1,000,000 x 64, 10,000 clusters, 5 neighbours each", million_songs),
 ]

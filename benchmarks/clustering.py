@@ -8,8 +8,10 @@ import numpy as np
 import rabitqlib
 import sklearn.cluster
 import superkmeans
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import nearkin as nk
+import nearkin.sklearn
 from benchmarks import datasets
 from benchmarks.harness import OURS, Contest, Row
 
@@ -87,6 +89,28 @@ def default_fit(source: Source, count: int = 256, within: float = 0.005, plain: 
     return Contest(entrants, compared(rows, name, within))
 
 
+def sparse_rounds() -> Contest:
+    rows = TfidfVectorizer(min_df=3).fit_transform(datasets.newsgroups("train"))
+    start = rows[np.random.default_rng(0).choice(rows.shape[0], 20, replace=False)].toarray()
+
+    def fit(kind: type) -> float:
+        return kind(20, init=start, n_init=1, max_iter=20, tol=0).fit(rows).inertia_
+
+    entrants = {OURS: partial(fit, nearkin.sklearn.KMeans), "scikit-learn": partial(fit, sklearn.cluster.KMeans)}
+    return Contest(entrants, lambda answers: f"inertia {answers[OURS] / answers['scikit-learn'] - 1:+.4%}")
+
+
+def predicting(at_once: int) -> Contest:
+    rows, queries = datasets.gaussian(20_000, 64, 100_000)
+    batches = np.split(queries, len(queries) // at_once)[:500]
+    ours, theirs = nk.KMeans(100).fit(rows), sklearn.cluster.KMeans(100, random_state=0).fit(rows)
+    entrants = {
+        OURS: lambda: [ours.predict(batch) for batch in batches],
+        "scikit-learn": lambda: [theirs.predict(batch) for batch in batches],
+    }
+    return Contest(entrants, lambda _: "")
+
+
 DATA = {
     "Fashion-MNIST 60,000 x 784": datasets.fashion_mnist,
     "GloVe 48,000 x 50": datasets.glove,
@@ -108,4 +132,7 @@ ROWS = [
         Row("k-means, few columns", f"{name}, default fit", partial(default_fit, *case, 0.1, True))
         for name, case in FEW.items()
     ),
+    Row("k-means, other work", "newsgroups, sparse, 20 clusters, through `nearkin.sklearn`", sparse_rounds),
+    Row("k-means, other work", "predicting 100,000 x 64, 100 clusters", partial(predicting, 100_000)),
+    Row("k-means, other work", "predicting 500 of those one at a time", partial(predicting, 1)),
 ]

@@ -73,7 +73,19 @@ def fit_and_recommend(source) -> Contest:
     return Contest(entrants, check)
 
 
+def one_at_a_time() -> Contest:
+    matrix, users = as_matrix(events := movielens()), np.unique(events["user"]).tolist()
+    ours, theirs = FIXED.fit(events), nearest_neighbours.CosineRecommender()
+    theirs.fit(matrix, show_progress=False)
+    entrants = {
+        OURS: lambda: [ours.recommend(user).ids[0] for user in users],
+        "implicit": lambda: [theirs.recommend(user, matrix[user], 10)[0] for user in users],
+    }
+    return Contest(entrants, lambda _: "")
+
+
 ROWS = [
+    Row("Recommending", "MovieLens, fitted already, 610 users one at a time", one_at_a_time),
     Row("Recommending", "MovieLens, 100,836 ratings", partial(fit_and_recommend, movielens)),
     Row("Recommending", "10 million generated clicks", partial(fit_and_recommend, generated)),
 ]

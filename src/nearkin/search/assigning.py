@@ -167,7 +167,7 @@ def _block_rows(items: Items, count: int) -> int:
     row_size = max(items.size // max(len(items), 1), 1)
     wanted = max(32 * count, 2**22 // (count * row_size), len(items) // 32)
     if isinstance(items, Sparse):
-        wanted = max(wanted, 4 * items.width // row_size)
+        wanted = max(wanted, count * items.width // (2 * row_size))
     most = min(wanted, max(4 * count, 30_000_000_000 // (count * row_size)))
     blocks = -(-len(items) // most)
     return -(-len(items) // max(blocks + (blocks > 1) * (blocks % 2), 1))
@@ -175,5 +175,9 @@ def _block_rows(items: Items, count: int) -> int:
 
 def nearest_centres(items: Items, centres: Matrix) -> Array:
     """The number of each row's nearest centre."""
+    if not isinstance(items, Sparse) and items.size * len(centres) <= 8 * TINY:  # too few to prepare the centres for
+        check_values(items)
+        (block := PlainBlock(items, None, centres[0])).assign(centres)
+        return block.labels
     labels = Assigner.of(items, centres).assigned(centres).map(lambda block: block.labels).collect()
     return np.concatenate(labels, dtype=np.int64)

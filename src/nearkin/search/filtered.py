@@ -24,6 +24,7 @@ BATCH_QUERIES = 252
 BATCH_BYTES = 16 << 20  # of scratch space, for each thread
 BATCH_WORK = 30_000_000_000  # multiplications: a fraction of a second, so that Ctrl-C is answered
 THREAD_WORK = 20_000_000  # multiplications that are worth waking a thread for
+KEPT_WORKSPACES = 4  # for each thread
 READING_COST = 4  # reading a row's codes takes as long as multiplying them by this many queries
 
 _last_used = threading.local()
@@ -108,10 +109,13 @@ class Filter(Scanner):
 
 def _workspace(count: int, columns: int, uppers: int, links: int) -> tuple[Collector, Rows, Scratch]:
     """Making these takes longer than a small search, so each thread keeps its last ones if they are small."""
-    if getattr(_last_used, "shape", None) == (count, columns, uppers, links):
-        return _last_used.workspace  # type: ignore[no-any-return]
+    kept = vars(_last_used).setdefault("workspaces", {})
+    if (shape := (count, columns, uppers, links)) in kept:
+        return kept[shape]  # type: ignore[no-any-return]
     found = Collector.for_batch(count, columns, uppers)
     workspace = found, Rows.of(found.queries, EUCLIDEAN.code), Scratch.for_batch(count, columns, links)
-    if (count + 8) * (columns + 2 * uppers) < 2**16:
-        _last_used.workspace, _last_used.shape = workspace, (count, columns, uppers, links)
+    if (count + 8) * (columns + 2 * uppers) + links < 2**16:
+        if len(kept) == KEPT_WORKSPACES:
+            kept.clear()
+        kept[shape] = workspace
     return workspace
