@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import polars as pl
@@ -129,3 +129,10 @@ def test_bayes_theorem():
 def test_mistakes(mistake, message):
     with pytest.raises(nk.InputError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("learner", [nk.NaiveBayes(), nk.KNN(k=1)], ids=["bayes", "knn"])
+def test_bare_texts_can_be_added_to_a_model_of_a_text_column(learner):
+    posts = {"post": ["the cat purrs on my lap", "the bank gave me a loan"] * 2, "topic": ["pets", "money"] * 2}
+    model = replace(learner, types={"post": "text"}).fit(posts, "topic")
+    assert model.with_rows(["cat loan"] * 9, ["odd"] * 9).predict(["cat loan"]).tolist() == ["odd"]

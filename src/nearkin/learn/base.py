@@ -1,6 +1,6 @@
 """What every learner and every model share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -66,6 +66,9 @@ class AnswerColumns:
             weights,
             isinstance(encoder, AsObjects | Vectorised),
         )
+        inner = getattr(encoder, "table", encoder)
+        if not is_table(data) and is_table(more.rows) and hasattr(inner, "named"):  # bare texts take the column's name
+            more = replace(more, rows=inner.named(more.rows.rename(lambda _: "column_1"), "rows"))
         if labels is None:
             return more, None, more.answers
         return more, *_numbered(labels, respelled(more.answers, labels) if isinstance(target, str) else more.answers)
