@@ -38,7 +38,8 @@ def correcting(source, at_once: bool) -> Contest:
 
 def building(source) -> Contest:
     counts = source()[0]
-    return Contest({OURS: lambda: nk.Speller().fit(counts), "symspellpy": partial(symspell, counts)}, lambda _: "")
+    entrants = {OURS: lambda: nk.Speller().fit(counts), "symspellpy": partial(symspell, counts)}
+    return Contest(entrants, lambda _: "", is_long=len(counts) > 100_000)
 
 
 def words(name: str = "wikipedia.dat") -> tuple[dict[str, int], list[tuple[str, str]]]:
