@@ -9,7 +9,7 @@ import typer
 import nearkin as nk
 from nearkin.apps.cli import inputs
 from nearkin.apps.cli.options import Json, Names, Output, Reading
-from nearkin.apps.cli.terminal import deliver, note, print_json
+from nearkin.apps.cli.terminal import deliver, note, print_json, ranked_table
 from nearkin.errors import InputError
 
 Column = Annotated[str | None, typer.Option(metavar="COL", help="If it has no usual name.")]
@@ -93,15 +93,10 @@ def recommend(
 
 
 def _as_table(model: Any, asked: list[Any], found: Any, is_similar: bool) -> Any:
-    import numpy as np
     import polars as pl
 
-    from nearkin.io.layout import distinct_names
-
-    sizes, table = np.diff(found.ids.starts), model.known.items.table
+    table = model.known.items.table
     columns = [
-        pl.Series("like" if is_similar else "user", asked).gather(np.repeat(np.arange(len(sizes)), sizes)),
-        pl.Series("rank", np.arange(sizes.sum()) - np.repeat(found.ids.starts[:-1], sizes) + 1),
         pl.Series("item", found.ids.values.tolist()),
         pl.Series("score", found.scores.values),
         *([] if is_similar else [pl.Series("because", found.because.values.tolist())]),
@@ -109,4 +104,4 @@ def _as_table(model: Any, asked: list[Any], found: Any, is_similar: bool) -> Any
     if table is not None:
         shown = [one for one in table if one.dtype == pl.String and one.name != table.columns[0]][:MOST_SHOWN]
         columns += [one.gather(model.known.items.names.find(found.ids.values)) for one in shown]
-    return pl.DataFrame(dict(zip(distinct_names([column.name for column in columns]), columns, strict=True)))
+    return ranked_table(pl.Series("like" if is_similar else "user", asked), found.ids, columns)

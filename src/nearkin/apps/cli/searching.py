@@ -12,7 +12,7 @@ import nearkin as nk
 from nearkin.apps.cli import inputs
 from nearkin.apps.cli.inputs import about
 from nearkin.apps.cli.options import DataFile, Json, Likeness, Names, Output, Reading, SaveAs
-from nearkin.apps.cli.terminal import deliver, print_json, printable
+from nearkin.apps.cli.terminal import deliver, print_json, printable, ranked_table
 from nearkin.errors import InputError
 
 Ids = Annotated[str | None, typer.Option(metavar="COL", help="The column that names the rows. Else: 0, 1, 2, ...")]
@@ -143,15 +143,9 @@ def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
 
 
 def _as_table(asked: Any, found: Any, matched: Any) -> Any:
-    import numpy as np
     import polars as pl
 
-    from nearkin.io.layout import distinct_names
-
-    sizes = np.array([len(own) for own in found.ids], int)
     columns = [
-        pl.Series("query", asked, strict=False).gather(np.repeat(np.arange(len(sizes)), sizes)),
-        pl.Series("rank", np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1),
         pl.Series("id", _flat(found.ids).tolist()),
         pl.Series("distance", _flat(found.distances)),
         *(
@@ -159,4 +153,4 @@ def _as_table(asked: Any, found: Any, matched: Any) -> Any:
             for one in (() if matched is None else matched)
         ),
     ]
-    return pl.DataFrame(dict(zip(distinct_names([column.name for column in columns]), columns, strict=True)))
+    return ranked_table(pl.Series("query", asked, strict=False), found.ids, columns)

@@ -7,7 +7,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,6 +55,19 @@ def draw(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
 def _cell(value: object) -> str:
     text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
     return printable(text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "...")
+
+
+def ranked_table(asked: pl.Series, ranked: Iterable[Sized], columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """A row for each result in the lists of `ranked`: what was asked, the result's rank from 1, then `columns`."""
+    import numpy as np
+    import polars as pl
+
+    from nearkin.io.layout import distinct_names
+
+    sizes = np.array([len(own) for own in ranked], int)
+    ranks = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1
+    whole = [asked.gather(np.repeat(np.arange(len(sizes)), sizes)), pl.Series("rank", ranks), *columns]
+    return pl.DataFrame(dict(zip(distinct_names([column.name for column in whole]), whole, strict=True)))
 
 
 def deliver(table: pl.DataFrame, output: Path | None) -> None:
