@@ -36,8 +36,8 @@ def without_footnotes(source: Source, sample: list[Record], notes: list[str]) ->
         elif NOTE.match(text):
             cut = start
         end = start
-    below = next(replace(source, data=data[cut:]).records(), None)
-    if below is None or (above := data.count(b"\n", 0, cut)) < rows[1].line:
+    below = next(replace(source, data=data[cut:], line=1).records(), None)
+    if below is None or (above := source.line - 1 + data.count(b"\n", 0, cut)) < rows[1].line:
         return source
     notes.append(f"from line {above + below.line} on, footnotes are left out (skip_lines=)")
     return replace(source, data=data[:cut])

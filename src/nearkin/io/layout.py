@@ -24,6 +24,11 @@ class Layout(NamedTuple):
             return len(self.header.cells)
         return max(len(self.body[0].cells), _usual(len(row.cells) for row in self.body))
 
+    @property
+    def reach(self) -> int:
+        """The width with any cells that overhang it in the sample."""
+        return max(self.width, *(len(row.cells) for row in self.body))
+
 
 def layout_of(sample: list[Record], options: Options, notes: list[str]) -> Layout:
     start = _titles(sample) if options.skip_lines is None else 0
