@@ -54,6 +54,8 @@ FILES = {
     "late decimal": late("{i}", "1.5"),
     "late text": late("{i}", *"abcdefg"),
     "much of one text": late("{i}", *["more"] * 40),
+    "whole blocks of late text": "n;x\n" + rows("{i};{i}", 600) + rows("{i};a long word", 200),
+    "whole blocks of early text": "n;x\n" + rows("{i};w{i}", 200) + rows("{i};2024-03-{day:02}", 600),
     "late zero": late("{i}", "007"),
     "late zero among decimals": late("{i}.5", "007"),
     "late zero and gap among decimals": late("{i}.5", "007", *["1.5"] * 200, "NA"),
@@ -76,6 +78,8 @@ FILES = {
 BAD = {
     "stray word": late("{i}", "oops"),
     "stray date": late("2024-03-{day:02}", "2024-02-30"),
+    "strays that fill a block": "n;x\n" + rows("{i};{i}", 900) + rows("{i};" + "lost " * 20, 30),
+    "stray in a total": "n;x\n" + rows("{i};2024-03-25") + "Total;5\n",
     "stray mark": late("{i}.5", "1,5"),
     "open date order": late("01/01/2024", "01/02/2024"),
     "open decimal mark": late("{i}", "1.234"),

@@ -43,7 +43,8 @@ def in_records(pieces: Iterable[bytes], dialect: Dialect, size: int, line: int) 
         if end := _end_of_records(lines, dialect):
             del held[:end]
             line += lines.count(b"\n", 0, end)
-            yield lines[:end]
+            lines = lines[:end]
+            yield lines
         elif len(lines) > longest:
             raise _overlong(bytes(held[len(lines) :]), slices, dialect, line, longest)
         wanted = size if end else 2 * len(held)  # doubled, so that a long record is not searched over and over

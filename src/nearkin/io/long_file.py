@@ -31,6 +31,7 @@ from nearkin.io.layout import Layout
 from nearkin.io.options import Options
 from nearkin.io.tallies import Tally
 
+PIECE = 2**20  # bytes read at a time, so that only the block itself is large
 CHANGED = "the file has changed since it was scanned: scan it again"
 
 
@@ -59,7 +60,7 @@ class LongFile:
     def sources(self) -> Iterator[Source]:
         if _stamp(self.path) != self.stamp:
             raise InputError(CHANGED)
-        pieces = text.plain_pieces(self.path, self.encoding, max(block.size for block in self.cuts), checked=True)
+        pieces = text.plain_pieces(self.path, self.encoding, min(PIECE, self.cuts[0].size), checked=True)
         chunks = cutting.in_sizes(cutting.below(pieces, self.cuts[0].line - 1), (block.size for block in self.cuts))
         for block, chunk in zip(self.cuts, chunks, strict=True):
             source = _source(chunk, self.dialect, block.line)
@@ -147,14 +148,15 @@ def _survey(
 ) -> Survey:
     stamp, head = _stamp(path), _head(path, encoding, options, notes)
     layout = head.layout
-    types = [pl.String()] * layout.reach if as_text else delimited.plain_types(layout, options)
+    types: Types = [pl.String()] * layout.reach if as_text else delimited.plain_types(layout, options)
     floats = [position for position, dtype in enumerate(types) if dtype == pl.Float64]
     tallies, filled = [Tally()] * layout.reach, set[int]()
     cuts: list[Block] = []
     last = total = None
     blanks = trailing = 0
     any_zeros = any_text = False
-    for block, source in _sources(text.plain_pieces(path, encoding, size), head, options, size, escaped, notes):
+    pieces = text.plain_pieces(path, encoding, min(PIECE, size))
+    for block, source in _sources(pieces, head, options, size, escaped, notes):
         zeros = any(dtype.is_numeric() for dtype in types) and delimited.has_leading_zeros(source)
         table = delimited.cells_of(source, layout, [types, delimited.without_integers(types)][zeros:])
         any_zeros, any_text = any_zeros or zeros, any_text or any(table.dtypes[i] == pl.String for i in floats[:1])

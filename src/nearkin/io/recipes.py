@@ -80,12 +80,12 @@ def _despite(misfits: Misfits, found: Readings, context: Context) -> Readings:
     """The readings that fit every cell after all. With none, the column is text or an error."""
     if misfits.codes:
         return {}
-    best, count = min(misfits.counts.items(), key=lambda item: item[1])
-    if count:
-        spellings = pl.Series(misfits.witnesses.name, misfits.spellings[best])
-        columns.report_misfits(spellings, count, misfits.values - count, misfits.kind, context)
-        return {}
-    return {key: reading for key, reading in found.items() if not misfits.counts[key]}
+    [(best, fitting)] = misfits.fitting.most_common(1)
+    if fitting == misfits.values:
+        return {key: reading for key, reading in found.items() if not key or misfits.fitting[key] == fitting}
+    spellings = pl.Series(misfits.witnesses.name, misfits.spellings[best] or misfits.witnesses)
+    columns.report_misfits(spellings, misfits.values - fitting, fitting, misfits.kind, context)
+    return {}
 
 
 def _for_texts(tallies: Mapping[str, Tally], tables: Tables, context: Context) -> dict[str, Recipe]:

@@ -70,12 +70,12 @@ class Tally:
 
 
 class Misfits:
-    """The cells of a column that each reading leaves out: how many, and their first spellings."""
+    """The cells of a column that each reading takes in, and the first spellings of those it leaves out."""
 
     def __init__(self, kind: str, witnesses: pl.Series, options: Options) -> None:
         self.kind, self.witnesses, self.options = kind, witnesses, options
         self.values, self.codes = 0, False
-        self.counts, self.spellings = Counter[str](), dict[str, list[str]]()
+        self.fitting, self.spellings = Counter[str](), dict[str, list[str]]()
 
     @property
     def settled(self) -> bool:
@@ -84,11 +84,12 @@ class Misfits:
 
     def add(self, cells: pl.Series) -> None:
         values = gaps.without_gaps(cells).drop_nulls()
-        readings = readings_as(self.kind, pl.concat([self.witnesses, values]), self.options)
+        # With a word among them, no block takes a short cut, so all are counted under the same conventions.
+        readings = readings_as(self.kind, pl.concat([self.witnesses, pl.Series(["word"]), values]), self.options)
         self.values, self.codes = self.values + len(values), not readings
         for key, reading in readings.items():
-            misfits = values.filter(reading.slice(len(self.witnesses)).is_null())
-            self.counts[key] += len(misfits)
+            misfits = values.filter(reading.slice(len(self.witnesses) + 1).is_null())
+            self.fitting[key] += len(values) - len(misfits)
             spellings = [*self.spellings.get(key, []), *misfits.unique(maintain_order=True).head(STRAY_SPELLINGS + 1)]
             self.spellings[key] = list(dict.fromkeys(spellings))[: STRAY_SPELLINGS + 1]
 
