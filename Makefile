@@ -30,7 +30,7 @@ accuracy: .venv/has-bench
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) 'pip>=25.1'
-	$(INSTALL) --editable '.[embed,serve]'
+	$(INSTALL) --editable '.[embed,serve,spark]'
 	touch $@
 
 .venv/has-%: .venv/installed

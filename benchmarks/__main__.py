@@ -12,6 +12,7 @@ from benchmarks import (
     clustering,
     harness,
     items,
+    large,
     learning,
     online,
     recommending,
@@ -23,7 +24,7 @@ from benchmarks.datasets import Missing
 from nearkin.data import thread_count
 from nearkin.kernels.instructions import CHOSEN
 
-MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling, online, serving
+MODULES = search, items, learning, classifiers, clustering, approximate, recommending, spelling, online, serving, large
 ROWS = [row for module in MODULES for row in module.ROWS]
 
 

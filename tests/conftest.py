@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,27 @@ def datasets():
     if not folder:
         pytest.skip("NEARKIN_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def java():
+    """Without Java, Spark's tests skip; but never where NEARKIN_NEEDS_JAVA is set, as it is in CI."""
+    if shutil.which("java") is None and not os.environ.get("JAVA_HOME"):
+        (pytest.fail if os.environ.get("NEARKIN_NEEDS_JAVA") else pytest.skip)(
+            "Spark needs Java 17, and none was found"
+        )
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def spark(java):
+    from pyspark.sql import SparkSession
+
+    settings = {"spark.ui.enabled": False, "spark.sql.shuffle.partitions": 2, "spark.log.level": "OFF"}
+    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nearkin.features.embedding import Embed as Embed
     from nearkin.features.images import Pictures as Pictures
     from nearkin.io import read as read
+    from nearkin.io.scans.opening import scan as scan
     from nearkin.learn.auto import Auto as Auto
     from nearkin.learn.bayes import NaiveBayes as NaiveBayes
     from nearkin.learn.bayes import posterior as posterior
@@ -59,6 +60,7 @@ _EXPORTS = {
     "features.embedding": ("Embed",),
     "features.images": ("Pictures",),
     "io": ("read",),
+    "io.scans.opening": ("scan",),
     "learn.auto": ("Auto",),
     "learn.bayes": ("NaiveBayes", "posterior"),
     "learn.hierarchy": ("Hierarchy", "HierarchyModel"),

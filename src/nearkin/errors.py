@@ -17,13 +17,20 @@ class CellError(InputError):
         return f"Row {self.args[0] + 1} {self.args[1]}"
 
 
+class VectorError(CellError):
+    """One in an array, whose rows count from 0."""
+
+    def __str__(self) -> str:
+        return f"Row {self.args[0]} {self.args[1]}"
+
+
 @contextmanager
 def rows_taken_from(places: Any) -> Iterator[None]:
     """While working on some rows of a table, name a bad cell by its row in the whole."""
     try:
         yield
     except CellError as error:
-        raise CellError(int(places[error.args[0]]), error.args[1]) from None
+        raise type(error)(int(places[error.args[0]]), error.args[1]) from None
 
 
 def whole_number(name: str, value: object, least: int = 1) -> int:

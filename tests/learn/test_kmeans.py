@@ -58,7 +58,7 @@ def test_the_inertia_is_of_all_the_rows():
         (lambda: nk.KMeans().fit([1, 2, np.nan]), "Row 2"),
         (lambda: nk.KMeans(2, metric="cosine").fit([1, np.inf, 2]), "Row 1"),
         (lambda: nk.KMeans(2).fit([1, 2], [0, 0]), "weight of 0"),
-        (lambda: nk.KMeans(2).fit([1, 2], [1, -1]), "weight of row 2"),
+        (lambda: nk.KMeans(2).fit([1, 2], [1, -1]), "Row 2 has the weight"),
         (lambda: nk.KMeans(2, init=[[1]]), "init has 1 centres"),
         (lambda: nk.KMeans(init=[[1]]).fit(ROWS), "give 5"),
         (lambda: nk.KMeans(init="best"), "choose one of"),

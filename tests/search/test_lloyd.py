@@ -8,7 +8,7 @@ import nearkin as nk
 from nearkin.features.sparse import Sparse
 from nearkin.search.assigning import Assigner, nearest_centres
 from nearkin.search.lloyd import lloyd
-from nearkin.search.seeding import plus_plus
+from nearkin.search.seeding import plus_plus, seeded
 from tests import hard_data, reference
 
 
@@ -63,7 +63,7 @@ def test_the_bits_do_not_depend_on_the_thread_count():
 
     def fit(threads):
         with nk.threads(threads):
-            found = lloyd(rows, plus_plus(rows, 50, None, np.random.default_rng(0)), max_iter=12)
+            found = lloyd(rows, seeded(plus_plus, rows, 50, None, np.random.default_rng(0)), max_iter=12)
         return found.centres.tobytes(), found.squares.tobytes()
 
     assert fit(1) == fit(2) == fit(5)
@@ -88,4 +88,4 @@ def test_seeding_finds_small_distant_groups():
     random = np.random.default_rng(0)
     middles = random.normal(size=(30, 10)) * 1_000
     rows = np.repeat(middles, [10_000] * 10 + [3] * 20, axis=0) + random.normal(size=(100_060, 10))
-    assert len(set(plain_labels(plus_plus(rows, 30, None, random), middles))) == 30
+    assert len(set(plain_labels(seeded(plus_plus, rows, 30, None, random), middles))) == 30

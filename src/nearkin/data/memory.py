@@ -1,6 +1,7 @@
 """The in-memory engine, which is also how nearkin uses threads."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeVar
@@ -48,8 +49,14 @@ class InMemory(Data[Block]):
     def map(self, function: Callable[[Block], Result]) -> "InMemory[Result]":
         return InMemory(self.sources, self.label, lambda source: function(self.make_block(source)))
 
+    def where(self, passes: Callable[[Block], Any]) -> "InMemory[Block]":
+        return InMemory(list(filter(passes, self.collect())))
+
     def fold(self, summarise: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self.map(summarise).collect())
 
     def collect(self) -> list[Block]:
         return run(self.make_block, self.sources, self.label)
+
+    def kept(self) -> AbstractContextManager["InMemory[Block]"]:
+        return nullcontext(InMemory(self.collect()))

@@ -9,8 +9,9 @@ from nearkin.errors import InputError
 from nearkin.evaluation.evaluate import carried_out
 from nearkin.evaluation.plan import Plan, planned, with_setting
 from nearkin.evaluation.trials import Learner
-from nearkin.features.tables import is_table, place_of
+from nearkin.features.tables import is_table
 from nearkin.features.targets import Labelled
+from nearkin.names import place_of
 
 
 def column_costs(

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.collection import is_large
 from nearkin.errors import InputError
 from nearkin.evaluation import measures
 from nearkin.evaluation.giveaways import giveaways
-from nearkin.evaluation.plan import Plan, planned
+from nearkin.evaluation.plan import Plan, check_request, planned
 from nearkin.evaluation.result import Evaluation
 from nearkin.evaluation.scores import Confusion, Residuals
 from nearkin.evaluation.trials import Learner, joined_probabilities, run, widened
 from nearkin.evaluation.twins import has_twin
+from nearkin.features.rows import as_collection
+from nearkin.features.whole import column_for
 from nearkin.search.results import Array
 
 
@@ -36,6 +39,18 @@ def evaluate(
     `groups` keeps each group in one fold, and `time` learns from the past and tests on what follows. Each is a
     column's name, or one value a row.
     """
+    if is_large(data) or is_large(test):
+        check_request(learner, folds, holdout, test, test_target, groups, time)
+        data, test = (as_collection(one) if is_large(one) else one for one in (data, test))
+        if any(is_large(one) and one.is_sampled for one in (data, test)):
+            from nearkin.evaluation.scanned import evaluated
+
+            if groups is not None or time is not None:
+                raise InputError("groups and time need the rows in memory; split them yourself, and pass test.")
+            return evaluated(learner, data, target, folds, seed, holdout, test, test_target, task)
+        target = column_for(data, target, "target") if is_large(data) else target
+        test_target = column_for(test, test_target, "target") if is_large(test) else test_target
+        data, test = (one.sample.rows if is_large(one) else one for one in (data, test))  # which is all of them
     how = {"test": test, "test_target": test_target, "task": task, "groups": groups, "time": time}
     return carried_out(planned(learner, data, target, folds, seed, holdout=holdout, **how))
 
@@ -54,7 +69,7 @@ def carried_out(plan: Plan) -> Evaluation:
         by_class, others = {}, measures.of_numbers(truth, predicted)
     else:
         by_class = measures.by_class(classes, whole.counts)
-        others = {"macro_f1": float(np.mean([scores.f1 for scores in by_class.values()]))}
+        others = {"macro_f1": measures.macro_f1(by_class)}
         if probabilities is not None:
             probabilities = widened(probabilities, np.unique(plan.train.answers), classes)
             others |= measures.of_probabilities(np.searchsorted(classes, truth), probabilities)
@@ -66,6 +81,7 @@ def carried_out(plan: Plan) -> Evaluation:
         spread=float(np.std([part.score for part in parts], ddof=1)) if len(parts) > 1 else whole.standard_error,
         baseline=summarise(truth, np.concatenate([trial.do_nothing for trial in trials])).score,
         method=plan.method,
+        tested=len(rows),
         rows=plan.tested.kept[rows[order]],
         predictions=predicted[order],
         classes=classes,

@@ -6,7 +6,8 @@ import numpy as np
 
 from nearkin.evaluation.plan import Plan
 from nearkin.evaluation.trials import usual_answer
-from nearkin.features.tables import is_table, place_of
+from nearkin.features.tables import is_table
+from nearkin.names import place_of
 from nearkin.search.results import Array
 
 FOLDS = 5

@@ -29,6 +29,10 @@ def by_class(classes: Array, confusion: Array) -> dict[Any, ClassScore]:
     }
 
 
+def macro_f1(by_class: dict[Any, ClassScore]) -> float:
+    return float(np.mean([scores.f1 for scores in by_class.values()]))
+
+
 def of_numbers(truth: Array, predicted: Array) -> dict[str, float]:
     errors = truth - predicted
     return {"mae": float(np.abs(errors).mean()), "rmse": float(np.sqrt(np.square(errors).mean()))}

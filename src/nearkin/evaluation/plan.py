@@ -9,8 +9,9 @@ from nearkin.errors import InputError
 from nearkin.evaluation import splits
 from nearkin.evaluation.splits import Split
 from nearkin.features.rows import as_rows
-from nearkin.features.tables import column_named, find_column, is_table, listed, numbered_names
+from nearkin.features.tables import is_table
 from nearkin.features.targets import Labelled, labelled, respelled
+from nearkin.names import column_named, find_column, listed, numbered_names
 from nearkin.search.results import Array, Positions
 
 MOST_CLASSES = 5_000  # the confusion counts grow with its square
@@ -52,14 +53,7 @@ def planned(
     groups: Any = None,
     time: Any = None,
 ) -> Plan:
-    if sum(way is not None for way in (folds, holdout, test)) > 1:
-        raise InputError("Give only one of folds, holdout and test.")
-    if sum(way is not None for way in (groups, time, test)) > 1:
-        raise InputError("Give only one of groups, time and test.")
-    if test is None and test_target is not None:
-        raise InputError("test_target is for the rows given as test; give those too.")
-    if isinstance(learner, type) or not hasattr(learner, "fit"):
-        raise InputError("The first argument must be a learner, such as nk.KNN(), and not a class or a model.")
+    check_request(learner, folds, holdout, test, test_target, groups, time)
     are_objects = getattr(learner, "takes_objects", False)
     data = as_rows(data, are_objects) if groups is not None or time is not None else data
     train = labelled(data, target, task or getattr(learner, "task", None), None, are_objects)
@@ -98,6 +92,17 @@ def planned(
         parts = splits.k_fold(train, _or(folds, rows), seed)
     method = f"{len(parts)} folds" if holdout is None else f"{holdout:.0%} holdout"
     return Plan(learner, train, train, parts, method + how, numbers)
+
+
+def check_request(learner: Any, folds: Any, holdout: Any, test: Any, test_target: Any, groups: Any, time: Any) -> None:
+    if sum(way is not None for way in (folds, holdout, test)) > 1:
+        raise InputError("Give only one of folds, holdout and test.")
+    if sum(way is not None for way in (groups, time, test)) > 1:
+        raise InputError("Give only one of groups, time and test.")
+    if test is None and test_target is not None:
+        raise InputError("test_target is for the rows given as test; give those too.")
+    if isinstance(learner, type) or not hasattr(learner, "fit"):
+        raise InputError("The first argument must be a learner, such as nk.KNN(), and not a class or a model.")
 
 
 def with_setting(learner: Any, name: str, value: Any) -> Any:
@@ -164,9 +169,13 @@ def _test_set(train: Labelled, target: Any, test: Any, test_target: Any, are_obj
         return tested
     classes = np.unique(train.answers)
     answers = respelled(tested.answers, classes) if isinstance(target, str) else tested.answers
+    check_labels_meet(answers, classes)
+    return replace(tested, answers=answers)
+
+
+def check_labels_meet(answers: Array, classes: Array) -> None:
     if (answers.dtype.kind == "U") != (classes.dtype.kind == "U") or not np.isin(answers, classes).any():
         raise InputError(
             f"No test label matches a training label: the test rows have {listed(np.unique(answers).tolist(), 4)}, "
             f"and training has {listed(classes.tolist(), 4)}; spell them alike."
         )
-    return replace(tested, answers=answers)

@@ -7,7 +7,7 @@ from typing import Any
 
 from nearkin.evaluation.measures import TITLES, ClassScore
 from nearkin.evaluation.trials import Fold
-from nearkin.search.results import Array, Positions
+from nearkin.search.results import Array
 
 MOST_NAMED = 5
 
@@ -19,20 +19,22 @@ class Evaluation:
     spread: float  # over folds, the standard deviation of their scores; otherwise the score's standard error
     baseline: float  # the score for always answering with the training rows' commonest label, or their mean
     method: str
-    rows: Positions  # the rows that were tested, counted from 0, in order
-    predictions: Array  # one for each of those
+    tested: int  # how many rows
     classes: Array | None
     confusion: Array | None  # [true, predicted], in the order of `classes`
     settings: tuple[dict[str, Any], ...]  # what each fold's model was given or chose
     left_out: tuple[tuple[str, str], ...]  # each column that some fold did not use, and why
-    truth: Array  # the right answer for each tested row
-    probabilities: Array | None  # [tested row, class], if the model gives them
     measures: dict[str, float]  # auc, log_loss and macro_f1, or mae and rmse
     by_class: dict[Any, ClassScore]
-    score_without_twins: float | None  # None if no tested row has a twin in training, or if all have
-    rows_without_twins: int | None  # None if no tested row has one
     giveaways: dict[str, float]  # columns that predict the target almost perfectly alone, with their scores
     first_fold: Fold
+    # The rest are None if the rows were not in memory.
+    rows: Any = None  # those that were tested, counted from 0, in order
+    predictions: Any = None  # one for each of those
+    truth: Any = None  # and the right answer
+    probabilities: Array | None = None  # [tested row, class], if the model gives them
+    score_without_twins: float | None = None  # None if no tested row has a twin in training, or if all have
+    rows_without_twins: int | None = None  # None if no tested row has one
 
     def __repr__(self) -> str:
         return f"{self.score_name} {self.score:.4f} ± {self.spread:.4f} ({self.method}; baseline {self.baseline:.4f})"
@@ -51,9 +53,9 @@ class Evaluation:
         if self.rows_without_twins == 0:
             notes.append("Every tested row has an identical twin in training, so the score says nothing of new rows.")
         elif self.rows_without_twins:
-            twins = len(self.rows) - self.rows_without_twins
+            twins = self.tested - self.rows_without_twins
             notes.append(
-                f"{twins:,} of {len(self.rows):,} tested rows {'has' if twins == 1 else 'have'} an identical twin in "
+                f"{twins:,} of {self.tested:,} tested rows {'has' if twins == 1 else 'have'} an identical twin in "
                 f"training; on the others, {self.score_name} is {self.score_without_twins:.4f}."
             )
         return tuple(notes)
@@ -63,7 +65,7 @@ class Evaluation:
         names = ("score", "score_name", "spread", "baseline", "method", "classes", "confusion", "settings", "measures")
         names_of_doubts = ("score_without_twins", "rows_without_twins", "giveaways", "notes")
         shown = {name: getattr(self, name) for name in names + names_of_doubts} | {
-            "tested": len(self.rows),
+            "tested": self.tested,
             "left_out": dict(self.left_out),
             "by_class": {label: scores._asdict() for label, scores in self.by_class.items()},
         }
@@ -72,7 +74,7 @@ class Evaluation:
     def _repr_html_(self) -> str:
         figures = {TITLES[self.score_name]: f"{self.score:.4f} ± {self.spread:.4f}", "Baseline": f"{self.baseline:.4f}"}
         figures |= {TITLES[name]: f"{value:.4g}" for name, value in self.measures.items()}
-        parts = [f"<p>{escape(self.method)}, {len(self.rows):,} rows</p>", _table([*figures], [[*figures.values()]])]
+        parts = [f"<p>{escape(self.method)}, {self.tested:,} rows</p>", _table([*figures], [[*figures.values()]])]
         if 0 < len(self.by_class) <= 25:
             lines = [[label, *(f"{share:.3f}" for share in one[:3]), one.rows] for label, one in self.by_class.items()]
             parts.append(_table(["Class", "Precision", "Recall", "F1", "Rows"], lines))

@@ -26,7 +26,7 @@ def k_fold(data: Labelled, folds: int, seed: int) -> list[Split]:
 
 def hold_out(data: Labelled, share: float, seed: int) -> list[Split]:
     rows = len(data.answers)
-    size = min(max(round(rows * _checked(share)), 1), rows - 1)
+    size = min(max(round(rows * checked_share(share)), 1), rows - 1)
     return [Split(np.sort(_shuffled(data, seed)[(2 * np.arange(size) + 1) * rows // (2 * size)]))]
 
 
@@ -48,7 +48,7 @@ def group_folds(data: Labelled, groups: Positions, folds: int, seed: int) -> lis
 def group_hold_out(groups: Positions, share: float, seed: int) -> list[Split]:
     order = _random(seed).permutation(groups.max() + 1)
     taken = np.cumsum(np.bincount(groups)[order])[:-1]
-    last = np.abs(taken - _checked(share) * len(groups)).argmin()
+    last = np.abs(taken - checked_share(share) * len(groups)).argmin()
     return [Split(np.flatnonzero(np.isin(groups, order[: last + 1])))]
 
 
@@ -64,7 +64,7 @@ def time_folds(times: Positions, folds: int) -> list[Split]:
 
 
 def time_hold_out(times: Positions, share: float) -> list[Split]:
-    return [_period(times, _cut(times, 1 - _checked(share)), times.max() + 1)]
+    return [_period(times, _cut(times, 1 - checked_share(share)), times.max() + 1)]
 
 
 def _cut(times: Positions, share: float) -> int:
@@ -81,7 +81,7 @@ def _check_folds(folds: int, most: int, what: str) -> None:
         raise InputError(f"There are {folds} folds but only {most} {what}; use fewer folds.")
 
 
-def _checked(share: float) -> float:
+def checked_share(share: float) -> float:
     if not isinstance(share, Real) or not 0 < share < 1:
         raise InputError(f"holdout is {share!r}; give the share to test on, between 0 and 1, such as 0.3.")
     return share

@@ -13,6 +13,7 @@ from nearkin.data.progress import task as progress
 from nearkin.errors import rows_taken_from
 from nearkin.evaluation.plan import Plan
 from nearkin.evaluation.splits import Split
+from nearkin.features.answering import answers_of
 from nearkin.features.sparse import Sparse
 from nearkin.features.targets import Labelled
 from nearkin.search.results import Array, Positions
@@ -56,7 +57,7 @@ class Trial:
 
 def run(plan: Plan) -> tuple[list[Trial], Fold]:
     """Every split's trial, and the first one's model. The other models are let go."""
-    with _without_notes():
+    with without_notes():
         return _leave_one_out(plan) if plan.splits is None else _trials(plan, plan.splits)
 
 
@@ -73,7 +74,7 @@ def usual_answer(answers: Array, task: str) -> Any:
 
 
 @contextmanager
-def _without_notes() -> Iterator[None]:
+def without_notes() -> Iterator[None]:
     """Each fold would repeat what a learner says of its choices. Warnings, and other threads, are still heard."""
     log, thread = logging.getLogger("nearkin"), threading.get_ident()
 
@@ -111,10 +112,7 @@ def _trials(plan: Plan, splits: list[Split]) -> tuple[list[Trial], Fold]:
 def _answers(model: Any, rows: Any, classes: Array | None) -> tuple[Array, Array | None]:
     if classes is None or not (hasattr(model, "probabilities") and hasattr(model, "classes")):
         return model.predict(rows), None
-    if hasattr(model, "predict_with_probabilities"):
-        predicted, shares = model.predict_with_probabilities(rows)
-    else:
-        predicted, shares = model.predict(rows), model.probabilities(rows)
+    predicted, shares = answers_of(model, rows, with_shares=True)
     return predicted, widened(np.asarray(shares), np.asarray(model.classes), classes)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from nearkin.evaluation.plan import Plan
 from nearkin.features.sparse import Sparse
-from nearkin.features.tables import find_column, is_table, place_of
+from nearkin.features.tables import is_table
+from nearkin.names import find_column, place_of
 from nearkin.search.results import Array
 from nearkin.search.twins import fingerprints
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -12,11 +12,35 @@ import polars as pl
 from nearkin.errors import CellError, InputError
 from nearkin.features.places import is_off_the_globe, on_sphere
 from nearkin.features.sparse import Array, Sparse
-from nearkin.features.tables import listed, plain_spelling
 from nearkin.features.vectors import LONGEST, Matrix, as_matrix
 from nearkin.kernels.codes import GAP
+from nearkin.names import listed, plain_spelling
 
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
+
+
+@dataclass(frozen=True)
+class Spread:
+    """All that scaling needs to know of a column of numbers."""
+
+    least: float
+    most: float
+    median: float
+    deviation: float
+    has_gaps: bool
+    NONE: ClassVar["Spread"]  # of no numbers at all
+
+    @staticmethod
+    def of(cells: Array) -> "Spread":
+        values = np.sort(cells[~np.isnan(cells)])  # so that the sums are added in the same order
+        if not len(values):
+            return Spread.NONE
+        least, median, most = values[[0, (len(values) - 1) // 2, -1]].tolist()
+        deviation = (most - least) * float(np.std((values - median) / (most - least))) if most - least >= 1e-300 else 0
+        return Spread(least, most, median, deviation, len(values) < len(cells))
+
+
+Spread.NONE = Spread(0, 0, 0, 0, True)
 
 
 @dataclass(frozen=True)
@@ -36,14 +60,13 @@ class NumberColumn:
         return (self.name, f"{self.name} is missing") if self.flags_gaps else (self.name,)
 
     @staticmethod
-    def fit(column: pl.Series, style: str, order: Sequence[object] = ()) -> "NumberColumn | str":
+    def fit(
+        column: pl.Series, style: str, order: Sequence[object] = (), spread: Spread | None = None
+    ) -> "NumberColumn | str":
         """The style is "scaled", "gower" or as they are. If the column is of no use, the reason is returned."""
-        ranked = tuple(plain_spelling(str(level)) for level in order)
-        values = _ranks(column, ranked, strict=True) if order else numbers(column)
-        values = np.sort(values[~np.isnan(values)])  # so that every sum below is added in the same order
-        if not len(values):
+        if (spread := spread or Spread.of(ranks_or_numbers(column, order))) is Spread.NONE:
             return "empty"
-        median, width = float(values[(len(values) - 1) // 2]), float(values[-1] - values[0])
+        median, width = spread.median, spread.most - spread.least
         plain = NumberColumn(
             column.name,
             0.0,
@@ -51,17 +74,16 @@ class NumberColumn:
             median,
             False,
             "dates" if held_by(column) == "dates" else "text" if order else "numbers",
-            ranked,
+            _spelled(order),
         )
         if style == "gower":
-            return replace(plain, centre=float(values[0]), factor=1 / width if width > 1e-300 else 1.0, filler=GAP)
+            return replace(plain, centre=spread.least, factor=1 / width if width > 1e-300 else 1.0, filler=GAP)
         if style != "scaled":
             return plain
-        has_gaps = len(values) < len(column)
-        if width < 1e-300 and not has_gaps:
+        if width < 1e-300 and not spread.has_gaps:
             return "constant"
-        factor = _ten_bits(1 / (width * float(np.std((values - median) / width)))) if width >= 1e-300 else 0.0
-        return replace(plain, centre=median, factor=factor, filler=0.0, flags_gaps=has_gaps)
+        factor = _ten_bits(1 / spread.deviation) if width >= 1e-300 else 0.0
+        return replace(plain, centre=median, factor=factor, filler=0.0, flags_gaps=spread.has_gaps)
 
     def encode(self, column: pl.Series) -> Matrix:
         values = _ranks(column, self.order, strict=False) if self.order else numbers(as_held(column, self.held))
@@ -135,6 +157,20 @@ def _distinct(column: pl.Series) -> tuple[pl.Series, Array | slice]:
     return values.extend_constant(None, 1), _numbers_in(pl.Enum(values), column)
 
 
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points on the globe."""
+
+    count: int
+    centre: Array
+    variance: float
+
+    def merge(self, other: "Cloud") -> "Cloud":
+        share, gap = other.count / max(self.count + other.count, 1), other.centre - self.centre
+        variance = (1 - share) * self.variance + share * other.variance + share * (1 - share) * float(gap @ gap)
+        return Cloud(self.count + other.count, self.centre + gap * share, variance)
+
+
 @dataclass(frozen=True)
 class PlaceColumn:
     """A latitude and a longitude as a point on the globe, as widely spread as two scaled numbers are.
@@ -155,11 +191,15 @@ class PlaceColumn:
     def names(self) -> tuple[str, ...]:
         return self.name, self.longitude
 
-    def scaled_for(self, latitudes: pl.Series, longitudes: pl.Series) -> "PlaceColumn":
+    def cloud(self, latitudes: pl.Series, longitudes: pl.Series) -> Cloud:
         points = np.sort(on_sphere(self._degrees(latitudes, longitudes)), axis=0)
-        points = points[~np.isnan(points[:, 0])] if not np.isnan(points[0, 0]) else np.zeros((1, 3))
-        centre, variance = points.mean(axis=0), float(points.var(axis=0).sum())
-        return replace(self, centre=tuple(centre.tolist()), factor=math.sqrt(2 / variance) if variance > 1e-28 else 1.0)
+        if not len(points := points[~np.isnan(points[:, 0])]):
+            return Cloud(0, np.zeros(3), 0.0)
+        return Cloud(len(points), points.mean(axis=0), float(points.var(axis=0).sum()))
+
+    def scaled_for(self, cloud: Cloud) -> "PlaceColumn":
+        factor = math.sqrt(2 / cloud.variance) if cloud.variance > 1e-28 else 1.0
+        return replace(self, centre=tuple(cloud.centre.tolist()), factor=factor)
 
     def encode(self, latitudes: pl.Series, longitudes: pl.Series) -> Matrix:
         degrees = self._degrees(latitudes, longitudes)
@@ -194,14 +234,20 @@ class VectorColumn:
         return tuple(f"{self.name} {number + 1}" for number in range(self.width))
 
     def encode(self, column: pl.Series) -> Matrix:
-        vectors = np.zeros((len(column), self.width))
+        """In the lists' own precision, and not copied if they have no gap."""
+        if not isinstance(column.dtype, pl.List | pl.Array) and column.count():
+            raise InputError(f"Column {self.name!r} holds {column.dtype} values; give lists of {self.width} numbers.")
         if column.dtype == pl.List and (wrong := column.list.len() != self.width).any():
             raise CellError(
                 wrong.arg_true()[0], f"of column {self.name!r} does not hold {self.width} numbers; give that many."
             )
         filled = column.drop_nulls()
         given = filled.list.to_array(self.width) if column.dtype == pl.List else filled
-        vectors[column.is_not_null().to_numpy()] = as_matrix(given.to_numpy(), self.width, f"lists in {self.name!r}")
+        matrix = as_matrix(given.to_numpy(), self.width, f"lists in {self.name!r}")
+        if len(filled) == len(column) and matrix.dtype.kind == "f":
+            return matrix
+        vectors = np.zeros((len(column), self.width))
+        vectors[column.is_not_null().to_numpy()] = matrix
         return vectors
 
 
@@ -227,6 +273,10 @@ def levels(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return lowered(column.cast(pl.String)).str.strip_chars().fill_null("")
+
+
+def distinct_levels(column: pl.Series) -> pl.Series:
+    return levels(column.unique() if column.dtype == pl.String else column).unique()
 
 
 def lowered(texts: pl.Series) -> pl.Series:
@@ -274,6 +324,14 @@ def _refuse(column: pl.Series, wrong: pl.Series | Array, mend: str) -> None:
     if wrong.any():
         row = int(np.argmax(np.asarray(wrong)))
         raise CellError(row, f"of column {column.name!r} is {column[row]!r}; {mend}.")
+
+
+def ranks_or_numbers(column: pl.Series, order: Sequence[object]) -> Array:
+    return _ranks(column, _spelled(order), strict=True) if order else numbers(column)
+
+
+def _spelled(order: Sequence[object]) -> tuple[str, ...]:
+    return tuple(plain_spelling(str(level)) for level in order)
 
 
 def _ranks(column: pl.Series, order: tuple[str, ...], strict: bool) -> Array:

@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.features.own import Own
-from nearkin.features.tables import column_named, listed
+from nearkin.names import column_named, listed
 
 
 @dataclass(frozen=True)

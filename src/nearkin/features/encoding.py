@@ -6,13 +6,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from nearkin.data.collection import Collection, Part
 from nearkin.errors import InputError
 from nearkin.features.items import Items, as_objects
 from nearkin.features.own import Own
 from nearkin.features.rows import as_rows
 from nearkin.features.sparse import Array, Sparse, is_scipy_sparse
-from nearkin.features.tables import as_table, column_named, is_table, listed, numbered_names
+from nearkin.features.tables import as_table, is_table
 from nearkin.features.vectors import as_matrix
+from nearkin.features.whole import Whole
+from nearkin.names import column_named, listed, numbered_names
 
 GUIDE = "all columns together"  # the name of the feature that `guide` makes
 OBJECT_METRICS = ("edit", "network", "own")
@@ -54,7 +57,7 @@ class _WithoutColumns:
 
 @dataclass(frozen=True)
 class AsTheyAre(_WithoutColumns):
-    """The encoder of a model that was given vectors. A table's cells are taken in the order of its columns."""
+    """The encoder of a model that was given vectors. Of a table it takes the column of lists, or else every cell."""
 
     width: int
     is_sparse: bool = False
@@ -65,8 +68,14 @@ class AsTheyAre(_WithoutColumns):
             if rows.width != self.width:
                 raise InputError(f"The {what} have {rows.width} columns, but the model's rows have {self.width}.")
             return rows if self.is_sparse else rows.to_scipy().toarray()  # type: ignore[no-any-return]
-        matrix = as_matrix(as_table(data).to_numpy() if is_table(data) else data, self.width, what)
+        matrix = as_matrix(self._cells(as_table(data)) if is_table(data) else data, self.width, what)
         return Sparse.of(matrix) if self.is_sparse else matrix
+
+    def _cells(self, table: Any) -> Any:
+        from nearkin.features.columns import VectorColumn
+
+        lists = [column for column in table if hasattr(column.dtype, "inner")]
+        return VectorColumn(lists[0].name, self.width).encode(lists[0]) if len(lists) == 1 else table.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -120,8 +129,13 @@ class Encoding:
     def wants_objects(self, metric: str | None) -> bool:
         return self.vectoriser is not None or metric in OBJECT_METRICS
 
-    def encoder_for(self, rows: Any, metric: str | None, labels: Array | None = None) -> tuple[Encoder, Items]:
-        """Fit to rows from `as_rows`, and encode them. Only text and pictures make use of `labels`."""
+    def encoder_for(
+        self, rows: Any, metric: str | None, labels: Array | None = None, whole: Whole | None = None
+    ) -> tuple[Encoder, Items]:
+        """Fit to rows from `as_rows`, or to the `whole` that they are a sample of, and encode them.
+
+        Only text and pictures make use of `labels`.
+        """
         if self.wants_objects(metric):
             source = AsObjects(self._object_columns(rows, metric))
             if self.vectoriser is None:
@@ -141,7 +155,30 @@ class Encoding:
         from nearkin.features.table_encoder import framed
         from nearkin.features.table_fitting import fit_table
 
-        return fit_table(framed(rows), self, is_table(rows) if self.scale is None else self.scale, metric, labels)
+        return fit_table(
+            framed(rows), self, is_table(rows) if self.scale is None else self.scale, metric, labels, whole
+        )
+
+    def specimen(self, rows: Collection, metric: str | None) -> tuple[Part, Whole | None]:
+        """What `encoder_for` needs to see. Of vectors, that is only their width."""
+        if rows.is_in_memory:
+            return rows.head, None
+        from nearkin.io.scans.scan import is_vectors
+
+        used = rows.head.rows
+        if is_table(used):
+            ignored = [column_named(used.columns, name) for name in self.ignore]
+            used = used[[column_named(used.columns, name) for name in self.columns or used.columns]].drop(
+                ignored, strict=False
+            )
+        are_vectors = (
+            all(map(is_vectors, used.dtypes)) if is_table(used) else not (self.scale or self.columns or self.ignore)
+        )
+        return (
+            (rows.head, None)
+            if are_vectors and not (self.types or self.derive or metric == "gower")
+            else (rows.sample, Whole.of(rows))
+        )
 
     def _object_columns(self, rows: Any, metric: str | None) -> tuple[str, ...]:
         if not is_table(rows):

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nearkin.data import settled
+from nearkin.data.collection import Collection, Part
 from nearkin.errors import CellError, InputError
 from nearkin.features.columns import numbers
 from nearkin.features.rows import as_rows
 from nearkin.features.sparse import Array, Sparse
-from nearkin.features.tables import as_table, column_named, is_table, is_unnamed, listed, numbered_names
+from nearkin.features.tables import as_table, is_table
+from nearkin.names import column_named, is_unnamed, listed, numbered_names
 
 _USUAL_NAMES = {
     "user": ("user", "visitor", "customer", "member", "listener", "reader", "person", "session"),
@@ -104,6 +108,20 @@ class Events:
             for role, cells in found.items()
         ]
         return Events(pl.DataFrame(read))
+
+    @staticmethod
+    def of_blocks(rows: Collection, columns: EventColumns) -> Events:
+        """A fold that keeps the event that counts for each user and item, so that repeats take no room."""
+
+        def latest(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+            table = pl.concat(tables, how="vertical_relaxed")
+            return table.sort(["time"] * (columns.time is not None) + ["place"]).unique(["user", "item"], keep="last")
+
+        def of(part: Part) -> tuple[pl.DataFrame, ...]:
+            return (latest([Events.of(as_events_table(part.rows), columns).table.with_columns(place=part.places)]),)
+
+        piles = rows.blocks(of).fold(tuple, lambda one, other: settled((*one, *other), latest))
+        return Events(latest(piles).sort("place").drop("place").rechunk())
 
     def __len__(self) -> int:
         return self.table.height

@@ -19,8 +19,8 @@ _COUNTER_NAME = re.compile(r"(?i)^(column_\d+|unnamed.*|\.*\d*|#|no\.?|nr|row.*|
 _FILE_NAME = re.compile(r"(?i)^(file|path|file_?name|file_?path)$")
 
 
-def is_id(column: pl.Series) -> bool:
-    """Whole numbers or file names that all differ, under a name that says what they are."""
+def is_id(column: pl.Series, rows: int) -> bool:
+    """Whole numbers or file names that all differ, under a name that says what they are. There are `rows` in all."""
     if column.dtype == pl.String and _FILE_NAME.match(column.name):
         return column.n_unique() == len(column)
     is_named = bool(_ID_NAME.search(column.name))
@@ -29,7 +29,7 @@ def is_id(column: pl.Series) -> bool:
     values = np.sort(column.drop_nulls().to_numpy())
     if len(values) < FEWEST_IDS or not np.diff(values).all():
         return False
-    return is_named or int(values[-1]) - int(values[0]) < 2 * len(values)
+    return is_named or int(values[-1]) - int(values[0]) < 2 * len(values) * rows / len(column)
 
 
 def type_of(column: pl.Series, is_alone: bool) -> str | Sequence[str]:

@@ -1,17 +1,17 @@
 """Whatever a user passes as data, in one of a few forms that can be counted and indexed by row."""
 
-import os
 import sys
 from collections.abc import Iterable, Set
 from typing import Any
 
 import numpy as np
 
+from nearkin.data.collection import Collection, Held, is_large
 from nearkin.errors import InputError
 from nearkin.features.items import as_objects
 from nearkin.features.sparse import Sparse, is_scipy_sparse
 from nearkin.features.tables import as_table, is_table
-from nearkin.features.vectors import as_matrix
+from nearkin.features.vectors import as_matrix, check_in_memory
 
 
 def as_rows(data: Any, are_objects: bool = False, what: str = "rows") -> Any:
@@ -19,8 +19,7 @@ def as_rows(data: Any, are_objects: bool = False, what: str = "rows") -> Any:
 
     Items that only a user's function, or a metric such as edit distance, understands become a flat array of objects.
     """
-    if isinstance(data, str | os.PathLike):
-        raise InputError(f"The {what} are a path; read it first, with nk.read({os.fspath(data)!r}).")
+    check_in_memory(data, what)
     if are_objects and (isinstance(data, list | tuple) or not is_table(data)):
         if not isinstance(data, Iterable):
             raise InputError(f"The {what} are one {type(data).__name__}; give a list of items.")
@@ -31,6 +30,15 @@ def as_rows(data: Any, are_objects: bool = False, what: str = "rows") -> Any:
     if isinstance(data, Sparse) or is_scipy_sparse(data):
         return data if isinstance(data, Sparse) else Sparse.of(data)
     return as_matrix(data, what=what) if (column := _one_column(data)) is None else column.to_frame()
+
+
+def as_collection(data: Any, are_objects: bool = False) -> Collection:
+    """Rows of any size."""
+    if not is_large(data):
+        return Held(as_rows(data, are_objects))
+    from nearkin.io.scans.opening import scan
+
+    return data if isinstance(data, Collection) else scan(data)
 
 
 def is_one_item(data: Any, is_picture: bool) -> bool:

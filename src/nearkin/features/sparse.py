@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, VectorError
 from nearkin.kernels.codes import LEAST_SQUARE
 
 Array = NDArray[Any]
@@ -112,7 +112,8 @@ class Sparse:
 
 
 def not_finite(what: str, row: int, column: int, value: float) -> InputError:
-    return InputError(
-        f"Row {row} of the {what} has {value} in column {column} (both from 0); "
-        "drop the row, or fill in a finite number well below 1e153."
+    return VectorError(
+        row,
+        f"of the {what} has {value} in column {column} (counting from 0); "
+        "drop the row, or fill in a finite number well below 1e153.",
     )

@@ -13,8 +13,9 @@ from nearkin.features.derived import Recipe, with_derived
 from nearkin.features.items import Items
 from nearkin.features.rows import as_rows, is_one_item
 from nearkin.features.sparse import Sparse
-from nearkin.features.tables import find_column, is_table, is_unnamed, listed, numbered_names
+from nearkin.features.tables import is_table
 from nearkin.features.vectors import as_matrix, check_finite
+from nearkin.names import find_column, is_unnamed, listed, numbered_names
 
 MOST_DENSE = 400  # with more features than this from categories and terms, the vectors are sparse
 
@@ -41,10 +42,15 @@ class TableEncoder:
 
     def encode(self, data: Any, what: str = "rows") -> Items:
         """Columns are matched by name, and others are passed over. Unnamed ones are taken in order."""
-        return side_by_side(self.blocks(data, what))
+        return side_by_side(self._features(data, what))
 
     def blocks(self, data: Any, what: str = "rows") -> list[Items]:
-        """Each column's features, apart."""
+        """Each column's features, apart, in float64."""
+        return [
+            one if isinstance(one, Sparse) else one.astype(np.float64, copy=False) for one in self._features(data, what)
+        ]
+
+    def _features(self, data: Any, what: str) -> list[Items]:
         table = with_derived(self.named(data, what), self.derived)
         with naming_files(table):
             return [

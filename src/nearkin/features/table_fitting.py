@@ -2,21 +2,23 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from nearkin.errors import InputError, one_of
 from nearkin.features import guessing
-from nearkin.features.columns import CategoryColumn, NumberColumn, PlaceColumn, VectorColumn, held_by, levels
+from nearkin.features.census import census
+from nearkin.features.columns import CategoryColumn, NumberColumn, PlaceColumn, VectorColumn, distinct_levels, held_by
 from nearkin.features.derived import recipe, with_derived
 from nearkin.features.encoding import Encoding
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array
 from nearkin.features.table_encoder import TableEncoder, names_of, naming_files, side_by_side
-from nearkin.features.tables import column_named
+from nearkin.features.whole import Whole
 from nearkin.kernels.codes import GAP
+from nearkin.names import column_named
 
 TERMS = ("text", "characters", "set", "nested")
 TYPES = ("number", "category", *TERMS, "vector", "image", "embedding", "latitude", "longitude")
@@ -28,25 +30,30 @@ class _Setting:
     style: str  # for numbers: "scaled", "raw", "gower" or "hamming"
     labels: Array | None  # for a lone column only: among others, its weight would be judged on rows that it had seen
     is_alone: bool
+    whole: dict[str, Any]  # by name, what all the rows say of a column, if the table is a sample of them
 
 
 def fit_table(
-    table: pl.DataFrame, encoding: Encoding, scale: bool, metric: str | None, labels: Array | None
+    table: pl.DataFrame, encoding: Encoding, scale: bool, metric: str | None, labels: Array | None, whole: Whole | None
 ) -> tuple[TableEncoder, Items]:
     if table.is_empty():
         raise InputError("The table is empty; give at least one row and one column to compare rows by.")
     recipes = tuple(recipe(name, how) for name, how in encoding.derive)
-    whole = with_derived(table, recipes)
-    types, left_out = _types(whole, encoding, [name for name, _ in recipes], metric)
+    wide = with_derived(table, recipes)
+    types, left_out = _types(wide, encoding, [name for name, _ in recipes], metric, whole.count if whole else len(wide))
     is_scaled = scale and (encoding.scale or metric not in UNSCALED_METRICS)
     style = metric if metric in ("gower", "hamming") else "scaled" if is_scaled else "raw"
-    fitted = _fit_all(whole, types, _Setting(style, labels if len(types) == 1 else None, len(types) == 1), metric)
+    if style in ("gower", "hamming"):
+        types = {name: "category" if isinstance(kind, str) and kind in TERMS else kind for name, kind in types.items()}
+    known = census(wide, types, recipes, whole) if whole else {}
+    setting = _Setting(style, labels if len(types) == 1 else None, len(types) == 1, known)
+    fitted = _fit_all(wide, types, setting, metric)
     if all(one == "constant" for one in fitted.values()):  # one row, say: later ones may still differ from it
-        fitted = _fit_all(whole, types, _Setting("raw", None, len(types) == 1), metric)
+        fitted = _fit_all(wide, types, replace(setting, style="raw", labels=None), metric)
     left_out |= {name: why for name, why in fitted.items() if isinstance(why, str)}
     if len(types) > 1 and sum(not isinstance(one, str) for one in fitted.values()) == 1:  # it is alone after all
         types = {name: kind for name, kind in types.items() if name not in left_out}
-        fitted = _fit_all(whole, types, _Setting(style, labels, True), metric)
+        fitted = _fit_all(wide, types, replace(setting, labels=labels, is_alone=True), metric)
     if not (kept := [one for one in fitted.values() if not isinstance(one, str)]):
         reasons = "; ".join(f"{name!r} is {why}" for name, why in list(left_out.items())[:5]) or "all are ignored"
         raise InputError(f"No column is left to compare rows by ({reasons}); add one, or name one in columns.")
@@ -55,7 +62,7 @@ def fit_table(
     encoder = TableEncoder(
         inputs=tuple(table.columns),
         columns=columns,
-        left_out=tuple((name, left_out[name]) for name in whole.columns if name in left_out),
+        left_out=tuple((name, left_out[name]) for name in wide.columns if name in left_out),
         derived=recipes,
         usual_metric=_usual_metric(only, columns[0]),
         is_text=only in ("text", "characters"),
@@ -64,7 +71,7 @@ def fit_table(
 
 
 def _types(
-    table: pl.DataFrame, encoding: Encoding, derived: Sequence[str], metric: str | None
+    table: pl.DataFrame, encoding: Encoding, derived: Sequence[str], metric: str | None, rows: int
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The type of each column that is to be used, and why the others that were on offer are not.
 
@@ -75,7 +82,7 @@ def _types(
     ignored = {column_named(table.columns, name) for name in encoding.ignore}
     names = [name for name in table.columns if name not in ignored and (name in asked or not encoding.columns)]
     asked |= set(given)
-    left_out = {name: "an id" for name in names if name not in asked and guessing.is_id(table[name])}
+    left_out = {name: "an id" for name in names if name not in asked and guessing.is_id(table[name], rows)}
     if (
         table.columns in (["file", "label", "text"], ["file", "label", "image"])
         and "label" in names
@@ -119,7 +126,11 @@ def _fit_all(table: pl.DataFrame, types: dict[str, Any], setting: _Setting, metr
     for name, kind in types.items():
         if isinstance(kind, PlaceColumn):
             stays_degrees = setting.is_alone and metric in (None, "great_circle")
-            one = kind if stays_degrees else kind.scaled_for(table[name], table[kind.longitude])
+            one = (
+                kind
+                if stays_degrees
+                else kind.scaled_for(setting.whole.get(name) or kind.cloud(table[name], table[kind.longitude]))
+            )
         else:
             with naming_files(table):
                 one = _fit_column(table[name], kind, setting)
@@ -131,14 +142,15 @@ def _fit_all(table: pl.DataFrame, types: dict[str, Any], setting: _Setting, metr
 
 
 def _fit_column(column: pl.Series, kind: Any, setting: _Setting) -> Any:
+    known = setting.whole.get(column.name)
     if hasattr(kind, "fit"):
         return kind.fit(column, setting.labels)
     if isinstance(kind, list | tuple):
-        return NumberColumn.fit(column, setting.style, kind)
+        return NumberColumn.fit(column, setting.style, kind, known)
     if one_of(f"The type of {column.name!r}", kind, TYPES) == "number":
-        return NumberColumn.fit(column, setting.style)
-    if kind == "category" or (kind in TERMS and setting.style in ("gower", "hamming")):
-        found = levels(column.unique() if column.dtype == pl.String else column).unique().sort().to_numpy()
+        return NumberColumn.fit(column, setting.style, (), known)
+    if kind == "category":
+        found = (distinct_levels(column) if known is None else known).sort().to_numpy()
         if len(found) == 1 and (setting.style == "scaled" or not found[0]):
             return "constant" if found[0] else "empty"
         return CategoryColumn(
@@ -151,7 +163,7 @@ def _fit_column(column: pl.Series, kind: Any, setting: _Setting) -> Any:
     if kind in TERMS:
         from nearkin.features.terms import TermsColumn
 
-        return TermsColumn.fit(column, kind, setting.labels, setting.is_alone)
+        return TermsColumn.fit(column, kind, setting.labels, setting.is_alone, known)
     if kind == "vector":
         return (
             VectorColumn(column.name, len(column.drop_nulls()[0]))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -67,45 +66,3 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 
 def _is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str)
-
-
-def numbered_names(count: int) -> list[str]:
-    """What columns are called when they come without names."""
-    return [f"column_{number + 1}" for number in range(count)]
-
-
-def place_of(numbered_name: str) -> int:
-    """The column, from 0, that one of `numbered_names` stands for."""
-    return int(numbered_name.rpartition("_")[2]) - 1
-
-
-def is_unnamed(names: Sequence[str]) -> bool:
-    return list(names) == numbered_names(len(names))
-
-
-def plain_spelling(text: str) -> str:
-    """What two spellings of a name share if they differ only in letter case, Unicode form or spaces around them."""
-    return unicodedata.normalize("NFKC", text).strip().lower()
-
-
-def find_column(names: Sequence[str], wanted: str) -> str | None:
-    """The column of that name or, failing that, the only one that differs from it in case alone."""
-    if wanted in names:
-        return wanted
-    alike = [name for name in names if plain_spelling(name) == plain_spelling(str(wanted))]
-    return alike[0] if len(alike) == 1 else None
-
-
-def column_named(names: Sequence[str], wanted: str) -> str:
-    found = find_column(names, wanted)
-    if found is None:
-        raise InputError(f"There is no column {wanted!r}; the columns are {listed(names)}.")
-    return found
-
-
-def listed(items: Sequence[Any], most: int = 12) -> str:
-    """
-    >>> listed(["a", "b", "c"], most=2)
-    "'a', 'b' and 1 more"
-    """
-    return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")

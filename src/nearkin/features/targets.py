@@ -1,7 +1,7 @@
 """What is to be predicted: labels or numbers, from a column or from an array."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.errors import InputError, one_of
+from nearkin.errors import CellError, InputError, one_of
 from nearkin.features.items import check_values
 from nearkin.features.rows import as_rows
 from nearkin.features.sparse import Sparse
-from nearkin.features.tables import column_named, is_table, listed, plain_spelling
+from nearkin.features.tables import is_table
 from nearkin.features.vectors import LONGEST, as_matrix
+from nearkin.names import column_named, listed, plain_spelling
 
 Array = NDArray[Any]
 
@@ -34,6 +35,7 @@ class Labelled:
     task: str
     kept: NDArray[np.int64]  # each row's place in the data as it was given
     given: int = 0  # how many rows that had
+    untargeted: int = 0  # and how many of them had no target
 
     def only(self, rows: NDArray[np.int64]) -> "Labelled":
         return Labelled(self.rows[rows], self.answers[rows], self.weights[rows], self.task, self.kept[rows], self.given)
@@ -43,8 +45,6 @@ def labelled(
     data: Any, target: Any, task: str | None = None, weights: Any = None, are_objects: bool = False
 ) -> Labelled:
     rows = as_rows(data, are_objects)
-    if isinstance(rows, Sparse | np.ndarray):
-        check_values(rows)
     if task is None and "category" in str(
         getattr(
             data[target] if hasattr(data, "iloc") and isinstance(target, str) and target in data else target,
@@ -53,31 +53,42 @@ def labelled(
         )
     ):
         task = "classify"
+    own = answered(rows, target, task, weights)
+    if not len(own.kept):
+        raise InputError("No row has a target and a weight above 0; give at least one to learn from.")
+    if own.untargeted:
+        log.info("Left out %s of %s rows, which have no target.", f"{own.untargeted:,}", f"{own.given:,}")
+    return (
+        replace(own, answers=_one_spelling(own.answers))
+        if isinstance(target, str) and own.answers.dtype.kind == "U"
+        else own
+    )
+
+
+def answered(rows: Any, target: Any, task: str | None, weights: Any) -> Labelled:
+    """`labelled`, for one block: it says nothing, leaves spellings alone, and may keep no row."""
+    if isinstance(rows, Sparse | np.ndarray):
+        check_values(rows)
     rows, given = column_or_values(rows, target, "target")
     answers, gaps = _values(given)
     rows, given = column_or_values(rows, np.ones(len(rows)) if weights is None else weights, "weights")
     weights = checked_weights(given)
     kept = np.flatnonzero(~gaps & (weights > 0))
-    if not len(kept):
-        raise InputError("No row has a target and a weight above 0; give at least one to learn from.")
-    if gaps.any():
-        log.info("Left out %s of %s rows, which have no target.", f"{gaps.sum():,}", f"{len(gaps):,}")
     if len(kept) < len(rows):
         rows, answers, weights = rows[kept], answers[kept], weights[kept]
     if answers.dtype.kind == "f" and (wrong := np.abs(answers.astype(np.float64)) > LONGEST).any():
         row = wrong.argmax()
-        raise InputError(f"The target of row {kept[row] + 1} is {answers[row]}; give a finite number.")
+        raise CellError(int(kept[row]), f"has the target {answers[row]}; give a finite number.")
     task = guess_task(answers) if task is None else one_of("task", task, TASKS)
-    if task == "regress" and answers.dtype.kind not in "biuf":
+    if task == "regress" and answers.dtype.kind not in "biuf" and len(answers):
         raise InputError(f"The target holds labels such as {str(answers[0])!r}; set the task to classify.")
-    if isinstance(target, str) and answers.dtype.kind == "U":
-        answers = _one_spelling(answers)
-    return Labelled(rows, answers.astype(np.float64) if task == "regress" else answers, weights, task, kept, len(gaps))
+    answers = answers.astype(np.float64) if task == "regress" else answers
+    return Labelled(rows, answers, weights, task, kept, len(gaps), int(gaps.sum()))
 
 
 def guess_task(answers: Array) -> str:
     """Whole numbers are labels if they are few and recur, or count from 0 or 1 in even shares."""
-    if answers.dtype.kind not in "iuf":
+    if answers.dtype.kind not in "iuf" or not len(answers):
         return "classify"
     if (answers != np.round(answers)).any():
         return "regress"
@@ -104,14 +115,19 @@ def _shared_spelling(label: str) -> str:
 
 
 def _one_spelling(labels: Array) -> Array:
-    """A column that was typed by hand may say both "Spam" and "spam". The commoner stands for both."""
     spellings, counts = np.unique(labels, return_counts=True)
+    usual = usual_spellings(spellings, counts)
+    return labels if usual is spellings else usual[np.searchsorted(spellings, labels)]
+
+
+def usual_spellings(spellings: Array, counts: Array) -> Array:
+    """A column that was typed by hand may say both "Spam" and "spam". The commoner stands for both."""
     if counts.max() >= 10 and 0 < len(lone := spellings[counts == 1]) <= 3:
         log.info("Labels that only one row has, and so may be slips: %s.", listed(lone.tolist()))
     if len(set(map(_shared_spelling, spellings.tolist()))) == len(spellings):
-        return labels
+        return spellings
     log.info("Labels that differ only in letter case or spaces were taken as one.")
-    return respelled(labels, spellings[np.argsort(-counts, kind="stable")])
+    return respelled(spellings, spellings[np.argsort(-counts, kind="stable")])
 
 
 def column_or_values(rows: Any, source: Any, what: str) -> tuple[Any, Array]:
@@ -166,5 +182,5 @@ def checked_weights(given: Array) -> NDArray[np.float64]:
     weights = as_matrix(given.tolist() if given.dtype == object else given, what="weights")[:, 0].astype(np.float64)
     if (wrong := ~((weights >= 0) & (weights <= LONGEST))).any():
         row = wrong.argmax()
-        raise InputError(f"The weight of row {row + 1} is {weights[row]}; give a finite number from 0 up.")
+        raise CellError(int(row), f"has the weight {weights[row]}; give a finite number from 0 up.")
     return weights

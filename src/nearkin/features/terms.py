@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,34 @@ LEAST_INFORMATION = 0.1  # so that a term that tells nothing by itself still cou
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # scripts with no spaces
 _STEP = r"[^-_/>:.]+"
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """How many rows of each class have each term. Without labels, all are of one class."""
+
+    terms: pl.Series  # sorted
+    seen: Any  # a SciPy matrix: [class, term]
+    sizes: Array  # each class's rows
+
+    @staticmethod
+    def of(terms: pl.Series, counts: Any, classes: Array | None) -> "Frequencies":
+        if classes is None:
+            seen = np.bincount(counts.indices, minlength=len(terms))
+            return Frequencies(terms, csr_array(seen[None].astype(np.float64)), np.array([counts.shape[0]]))
+        sizes = np.bincount(classes)
+        members = csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))), (len(sizes), len(classes)))
+        return Frequencies(terms, members @ counts.sign(), sizes)
+
+    def merge(self, other: "Frequencies") -> "Frequencies":
+        terms, classes = pl.concat([self.terms, other.terms]).unique().sort(), max(len(self.sizes), len(other.sizes))
+
+        def widened(own: Frequencies) -> tuple[Any, Array]:
+            seen, places = own.seen.tocoo(), terms.search_sorted(own.terms).to_numpy()
+            matrix = csr_array((seen.data, (seen.row, places[seen.col])), (classes, len(terms)))
+            return matrix, np.pad(own.sizes, (0, classes - len(own.sizes)))
+
+        return Frequencies(terms, *map(add, widened(self), widened(other)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,21 +76,27 @@ class TermsColumn:
         return {name: value for name, value in vars(self).items() if name != "_places"}
 
     @staticmethod
-    def fit(column: pl.Series, kind: str, labels: Array | None, is_alone: bool) -> tuple["TermsColumn", Sparse]:
-        """The encoder, and the column encoded."""
-        terms, counts = _counted(column, kind)
-        weights, new_weight = np.ones(len(terms)), 1.0
+    def fit(
+        column: pl.Series, kind: str, labels: Array | None, is_alone: bool, whole: Frequencies | None = None
+    ) -> tuple["TermsColumn", Sparse]:
+        """The encoder, and the column encoded. If the column is a sample, the `whole` is what is learned."""
+        if whole is None:
+            terms, counts = counted(column, kind)
+        found = whole or Frequencies.of(
+            terms, counts, None if labels is None else np.unique(labels, return_inverse=True)[1]
+        )
+        weights, new_weight = np.ones(len(found.terms)), 1.0
         if kind in ("text", "characters"):
-            rows_with = np.bincount(counts.indices, minlength=len(terms))
-            weights, new_weight = 1 + np.log((1 + len(column)) / (1 + rows_with)), 1 + np.log(1 + len(column))
+            rows, rows_with = found.sizes.sum(), found.seen.sum(axis=0)
+            weights, new_weight = 1 + np.log((1 + rows) / (1 + rows_with)), 1 + np.log(1 + rows)
             if labels is not None:
-                weights *= np.sqrt(_information(counts, rows_with, labels) + LEAST_INFORMATION)
+                weights *= np.sqrt(_information(found, rows_with) + LEAST_INFORMATION)
                 new_weight *= np.sqrt(LEAST_INFORMATION)
-        fitted = TermsColumn(column.name, kind, terms.to_numpy(), weights, float(new_weight) * is_alone)
-        return fitted, fitted._vectors(counts, np.arange(len(terms)), weights)
+        fitted = TermsColumn(column.name, kind, found.terms.to_numpy(), weights, float(new_weight) * is_alone)
+        return fitted, fitted.encode(column) if whole else fitted._vectors(counts, np.arange(len(terms)), weights)
 
     def encode(self, column: pl.Series) -> Sparse:
-        terms, counts = _counted(column, self.kind)
+        terms, counts = counted(column, self.kind)
         known, spare = self._places, MOST_COLUMNS - len(self.terms)
         places = np.array(
             [
@@ -92,12 +127,9 @@ class TermsColumn:
         )
 
 
-def _information(counts: Any, rows_with: Array, labels: Array) -> Array:
+def _information(found: Frequencies, rows_with: Array) -> Array:
     """How far each term's rows are from the classes' overall shares: the Kullback-Leibler divergence, smoothed."""
-    classes = np.unique(labels, return_inverse=True)[1]
-    overall = np.bincount(classes) / len(classes)
-    members = csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
-    seen = (members @ counts.sign()).tocoo()
+    overall, seen = found.sizes / found.sizes.sum(), found.seen.tocoo()
     unseen = PRIOR_ROWS / (rows_with + PRIOR_ROWS)  # the part of its overall share that a class without the term has
     usual, rest = overall[seen.row], unseen[seen.col]
     share = seen.data / (rows_with[seen.col] + PRIOR_ROWS) + usual * rest
@@ -105,10 +137,10 @@ def _information(counts: Any, rows_with: Array, labels: Array) -> Array:
     return np.maximum(unseen * np.log(unseen) + extra, 0).round(9)  # type: ignore[no-any-return]
 
 
-def _counted(column: pl.Series, kind: str) -> tuple[pl.Series, Any]:
+def counted(column: pl.Series, kind: str) -> tuple[pl.Series, Any]:
     """The distinct terms in order, and a SciPy matrix of their counts in each cell."""
     if kind == "characters":  # the runs of letters within each distinct word
-        words, counts = _counted(column, "text")
+        words, counts = counted(column, "text")
         padded = " " + pl.first() + " "
         places = pl.int_ranges(padded.str.len_chars() - GRAMS[0] + 1)
         frame = words.to_frame("word").select(word=padded, place=places).with_row_index("row").explode("place")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data import InMemory, shares, spans
+from nearkin.data.collection import is_large
 from nearkin.errors import InputError
 from nearkin.features.sparse import not_finite
 from nearkin.kernels.codes import LEAST_SQUARE
@@ -37,9 +38,18 @@ def as_matrix(data: Any, width: int | None = None, what: str = "rows") -> Matrix
     return matrix
 
 
-def _as_array(data: Any, what: str) -> Matrix:
+def check_in_memory(data: Any, what: str) -> None:
     if isinstance(data, str | os.PathLike):
         raise InputError(f"The {what} are a path; read it first, with nk.read({os.fspath(data)!r}).")
+    if is_large(data):
+        raise InputError(
+            f"This work is not a fold over blocks, so the {what} must be in memory; pass scan.collect(), "
+            "frame.toArrow() or a sample, or use KNN, NaiveBayes or KMeans."
+        )
+
+
+def _as_array(data: Any, what: str) -> Matrix:
+    check_in_memory(data, what)
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data.astype(np.float64), np.nan)
     try:

@@ -3,7 +3,9 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -69,36 +71,34 @@ def read(
         lines: Read a text file as one column, `text`, with a row for each line.
         like: A model, an index or a table. Columns that held text there are text here, whatever they look like.
     """
-    options = Options(
-        separator,
-        header,
-        skip_lines,
-        encoding,
-        quote,
-        decimal,
-        date_order,
-        _tuple(missing),
-        _tuple(text),
-        sheet,
-        lines,
-        _texts(like),
-    )
-    notes: list[str] = []
+    given = separator, header, skip_lines, encoding, quote, decimal, date_order
+    options = options_of(*given, missing=missing, text=text, sheet=sheet, lines=lines, like=like)
+    with naming(path), noting(path) as notes:
+        return (_read_document if _is_document(Path(path), like) else _read)(Path(path), options, notes)
+
+
+def options_of(*given: Any, missing: Any = (), text: Any = (), like: Any = None, **others: Any) -> Options:
+    return replace(Options(*given, **others), missing=_tuple(missing), text=_tuple(text), texts=_texts(like))
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        rows = (
-            _read_document(Path(path), options, notes)
-            if _is_document(Path(path), like)
-            else _read(Path(path), options, notes)
-        )
+        yield
     except FileNotFoundError as error:
         raise InputError(f"{path}: there is no such file: check the name and the folder") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}): check the path") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
+
+
+@contextmanager
+def noting(path: str | os.PathLike[str]) -> Iterator[list[str]]:
+    notes: list[str] = []
+    yield notes
     if notes:
         logging.getLogger("nearkin").info("%s: %s", path, "; ".join(dict.fromkeys(notes)))
-    return rows
 
 
 def _is_document(path: Path, like: Any) -> bool:
@@ -177,12 +177,18 @@ def _read_lines(path: Path, options: Options, notes: list[str]) -> pl.DataFrame:
     return pl.DataFrame({"text": lines})
 
 
+@contextmanager
+def as_parquet(*errors: type[BaseException]) -> Iterator[None]:
+    errors += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+    try:
+        yield
+    except errors as error:
+        raise InputError("this is cut short, damaged or not Parquet: save or download it again") from error
+
+
 def read_parquet(path: Path) -> pl.DataFrame:
-    with path.open("rb") as file:  # Polars would take a name as a pattern or a URL
-        try:
-            table = pl.read_parquet(file)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise InputError("this is cut short, damaged or not Parquet: save or download it again") from error
+    with path.open("rb") as file, as_parquet():  # Polars would take a name as a pattern or a URL
+        table = pl.read_parquet(file)
     if table.is_empty():
         raise InputError("the table has no rows: save it again with its data")
     return table

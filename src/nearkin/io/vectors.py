@@ -18,13 +18,17 @@ AGAIN = "save or download it again"
 
 
 def read_npy(path: Path) -> NDArray[Any]:
-    with path.open("rb") as file:
-        try:
-            return np.lib.format.read_array(file, allow_pickle=False)
-        except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:
-            if "allow_pickle" in str(error):
-                raise InputError("the array holds pickled objects: save an array of numbers") from error
-            raise InputError("this is cut short, damaged or not .npy: save or download it again") from error
+    mapped_npy(path)  # so that a header which claims more than the file holds is refused before room is made
+    return np.load(path)  # type: ignore[no-any-return]
+
+
+def mapped_npy(path: Path) -> NDArray[Any]:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, OverflowError, EOFError, SyntaxError, tokenize.TokenError) as error:
+        if "Python objects" in str(error):
+            raise InputError("the array holds pickled objects: save an array of numbers") from error
+        raise InputError(f"this is cut short, damaged or not .npy: {AGAIN}") from error
 
 
 def read_vecs(data: bytes, suffix: str) -> NDArray[Any]:

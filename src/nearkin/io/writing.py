@@ -1,8 +1,12 @@
 """Write a table for people and spreadsheets (CSV, TSV) or for programs (Parquet)."""
 
 import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any, BinaryIO
 
+import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
@@ -16,17 +20,50 @@ NUMBER = r"^[-+](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write CSV, TSV or Parquet, by the suffix of `path` (CSV if it has none). A failure changes nothing."""
+    write_blocks([table], path)
+
+
+def write_blocks(tables: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> int:
+    """`write_table`, for a table that comes in one or more blocks. Return its count of rows."""
     suffix = Path(path).suffix.lower()
     if suffix not in (*SEPARATORS, ".parquet", ".pq"):
         raise InputError(f"{path}: writing {suffix} is not supported: end the name in .csv, .tsv or .parquet")
     with replacing(path) as temporary, temporary.open("wb") as file:
-        if suffix in SEPARATORS:
-            _inert(table).write_csv(file, separator=SEPARATORS[suffix])
-        else:
-            table.write_parquet(file)
+        return sum(
+            _as_delimited(tables, file, SEPARATORS[suffix]) if suffix in SEPARATORS else _as_parquet(tables, file)
+        )
 
 
-def csv_text(table: pl.DataFrame) -> str:
+def _as_delimited(tables: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> Iterator[int]:
+    for number, table in enumerate(tables):
+        _inert(table).write_csv(file, separator=separator, include_header=not number)
+        yield len(table)
+
+
+def _as_parquet(tables: Iterable[pl.DataFrame], file: BinaryIO) -> Iterator[int]:
+    from pyarrow.parquet import ParquetWriter
+
+    blocks = (table.to_arrow() for table in tables)
+    first = next(blocks)
+    with ParquetWriter(file, first.schema, compression="zstd") as writer:
+        for block in chain([first], blocks):
+            writer.write_table(block)
+            yield len(block)
+
+
+def ranked_table(asked: pl.Series, sizes: Any, columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """A row for each of the `sizes` results of each thing asked: that thing, the rank from 1, then `columns`."""
+    sizes = np.asarray(sizes, np.int64)
+    ranks = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1
+    return side_by_side([asked.gather(np.repeat(np.arange(len(sizes)), sizes)), pl.Series("rank", ranks), *columns])
+
+
+def side_by_side(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """A name that recurs is numbered."""
+    return pl.DataFrame(dict(zip(distinct_names([column.name for column in columns]), columns, strict=True)))
+
+
+def csv_text(table: pl.DataFrame, header: bool = True) -> str:
     """The table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
     >>> print(csv_text(pl.DataFrame({"label": ["=1+1", "-1"], "score": [-0.5, 2.0]})), end="")
@@ -34,7 +71,7 @@ def csv_text(table: pl.DataFrame) -> str:
     '=1+1,-0.5
     -1,2.0
     """
-    return _inert(table).write_csv()
+    return _inert(table).write_csv(include_header=header)
 
 
 def _inert(table: pl.DataFrame) -> pl.DataFrame:

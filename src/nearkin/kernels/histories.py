@@ -60,7 +60,7 @@ def tidy(events: Array, starts: Array, shuffles: bool, seen: Array, spare: Array
         _sort_by_time(own, spare)
         for place in range(len(own)):
             seen[own[place].item] = place
-        first, state = end, len(own)
+        first, state = end, int64(0)
         for place in range(len(own)):
             if seen[own[place].item] == place:
                 events[end], end = own[place], end + 1

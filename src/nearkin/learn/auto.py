@@ -9,6 +9,7 @@ import numpy as np
 from nearkin.errors import InputError, rows_taken_from, whole_number
 from nearkin.evaluation.evaluate import evaluate
 from nearkin.evaluation.trials import given
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder, Encoding
 from nearkin.features.sparse import Array, Sparse
 from nearkin.features.tables import is_table
@@ -113,9 +114,11 @@ class AutoModel:
     def classes(self) -> Array:
         return np.asarray(self.best.classes)
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         return np.asarray(self.best.predict(data))
 
+    @at_any_size
     def probabilities(self, data: Any) -> Array:
         return np.asarray(self.best.probabilities(data))
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from nearkin.errors import InputError, one_of
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
-from nearkin.features.tables import as_table, is_table, is_unnamed
+from nearkin.features.tables import as_table, is_table
 from nearkin.features.targets import TASKS, Labelled, labelled, respelled
+from nearkin.names import is_unnamed
 from nearkin.search.results import Array
 
 

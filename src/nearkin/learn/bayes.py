@@ -9,12 +9,14 @@ import numpy as np
 
 from nearkin.data import InMemory, spans
 from nearkin.errors import InputError, one_of, rows_taken_from
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Array, Sparse
 from nearkin.features.table_encoder import TableEncoder
-from nearkin.features.targets import labelled
+from nearkin.features.targets import Labelled
 from nearkin.features.vectors import softmax
+from nearkin.features.whole import Training, Whole
 from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.bayes_columns import holds, keeping_gaps, with_new_levels
 from nearkin.learn.bayes_counts import Bells, Moments, Rates, Tally, has_negatives
@@ -80,25 +82,35 @@ class NaiveBayes(Learner):
 
     def fit(self, data: Any, target: Any, weights: Any = None) -> "NaiveBayesModel":
         """Learn from rows. `target` and `weights` are each a column's name, or one value a row."""
-        train = labelled(data, target, self.task, weights, self.takes_objects)
-        if train.task != "classify":
+        train = Training.of(data, target, self.task, weights, self.takes_objects)
+        if (labels := train.labels) is None:
             raise InputError("Naive Bayes predicts classes, not numbers; use KNN or SVM, or set task='classify'.")
-        labels, classes = np.unique(train.answers, return_inverse=True)
-        with rows_taken_from(train.kept):
-            encoder, blocks = self._encoded(train.rows)
+        with train.naming(), rows_taken_from(train.sample.kept):
+            encoder, blocks = self._encoded(train.sample.rows, train.whole)
         held = [holds(column) for column in encoder.columns] if isinstance(encoder, TableEncoder) else ["vectors"]
-        parts = []
-        for kind, block in zip(held, blocks, strict=True):
-            name = self._distribution(kind, block, len(held) == 1 and len(labels) > 2)
-            smoothing = self.smoothing or (TERM_SMOOTHING[name] if kind == "terms" else 1.0)
-            parts.append(Factor(name, smoothing, _summary(name, block, classes, train.weights, len(labels))))
-        totals, columns = np.bincount(classes, train.weights), AnswerColumns.of(target, weights)
-        return NaiveBayesModel(encoder, tuple(parts), labels, totals, self._priors(labels), columns)
+        suits_complement = len(held) == 1 and len(labels) > 2
+        names = [self._distribution(kind, block, suits_complement) for kind, block in zip(held, blocks, strict=True)]
 
-    def _encoded(self, rows: Any) -> tuple[Encoder, list[Items]]:
+        def summarised(own: Labelled, blocks: list[Items] | None = None) -> list[Any]:
+            classes, pairs = (
+                np.searchsorted(labels, own.answers),
+                zip(names, blocks or _blocks(encoder, own.rows), strict=True),
+            )
+            return [_summary(name, block, classes, own.weights, len(labels)) for name, block in pairs]
+
+        each = InMemory([summarised(train.sample, blocks)]) if train.rows is None else train.blocks(summarised)
+        summaries = each.fold(list, lambda *both: [one.merge(other) for one, other in zip(*both, strict=True)])
+        factors = tuple(
+            Factor(name, self.smoothing or (TERM_SMOOTHING[name] if kind == "terms" else 1.0), summary)
+            for kind, name, summary in zip(held, names, summaries, strict=True)
+        )
+        columns = AnswerColumns.of(target, weights)
+        return NaiveBayesModel(encoder, factors, labels, train.totals, self._priors(labels), columns)
+
+    def _encoded(self, rows: Any, whole: Whole | None) -> tuple[Encoder, list[Items]]:
         """Unscaled, because scaling drops a column that is constant so far, and changes no probability."""
         types = {None: "category"} | dict(self.types) if self.distribution == "categorical" else self.types
-        encoder, items = replace(self, scale=bool(self.scale), types=types).encoder_for(rows, None)
+        encoder, items = replace(self, scale=bool(self.scale), types=types).encoder_for(rows, None, None, whole)
         if not isinstance(encoder, TableEncoder) or encoder.is_text:
             return encoder, [items]
         encoder = keeping_gaps(encoder)
@@ -184,9 +196,11 @@ class NaiveBayesModel:
         """The labels in sort order, which is the order of the columns of `probabilities`."""
         return np.sort(self.labels)
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         return np.asarray(self.classes[self._scores(self._blocks(data)).argmax(axis=1)])
 
+    @at_any_size
     def probabilities(self, data: Any) -> Array:
         return softmax(self._scores(self._blocks(data)))
 

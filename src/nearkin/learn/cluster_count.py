@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.features.items import Items, check_values
+from nearkin.data import Data
+from nearkin.features.items import Items
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix
-from nearkin.learn.cluster_space import Points, squares_between
+from nearkin.learn.cluster_space import squares_between
+from nearkin.search.points import Tracker
 from nearkin.search.results import Array
+from nearkin.search.seeding import drawn_rows
 
 SAMPLE, MOST_CLUSTERS = 1_500, 40
 LEAD = 0.1  # clear groups make up this share of what the silhouette of formless points lacks of 1
@@ -25,29 +28,21 @@ class Curve:
     is_clear: bool  # whether its groups stand further apart than parts of an even cloud with the same spread would
 
 
-def suggestion(points: Points, random: np.random.Generator) -> tuple[Curve, Matrix]:
+def suggestion(rows: Data[Tracker], random: np.random.Generator) -> tuple[Curve, Matrix]:
     """The curve, and the means of the sample's clusters at the suggested count."""
-    check_values(points.items)
-    sample = points.items[_sample(points, random)]
+    sample = drawn_rows(rows, SAMPLE, random)
     squares = squares_between(sample, sample)
     squares /= squares.max() or 1
     divisions, unexplained = _divisions(squares, min(MOST_CLUSTERS, (len(sample) + 1) // 2))
     silhouettes = _silhouettes(squares, divisions)
     is_clear = silhouettes > LEAD
     if is_clear.any():
-        formless = _formless(_variances(sample, squares), len(sample), len(divisions), random)
+        formless = _formless(_variances(sample, squares), len(sample), len(divisions))
         is_clear &= silhouettes > LEAD + (1 - LEAD) * formless
     count = int((silhouettes * is_clear).argmax()) + 1 if is_clear.any() else _elbow(unexplained)
     members = divisions[count - 1] == np.arange(count)[:, None]
     means = members / members.sum(axis=1, keepdims=True) @ (sample.to_scipy() if isinstance(sample, Sparse) else sample)
     return Curve(np.arange(len(divisions)) + 1, unexplained, silhouettes, count, bool(is_clear.any())), means
-
-
-def _sample(points: Points, random: np.random.Generator) -> Array:
-    weights = points.weights
-    chances = None if weights is None else weights / weights.sum()
-    size = len(points.items) if chances is None else np.count_nonzero(chances)
-    return np.sort(random.choice(len(points.items), min(size, SAMPLE), False, chances))
 
 
 def _divisions(squares: Matrix, most: int) -> tuple[list[Array], Array]:
@@ -95,8 +90,9 @@ def _variances(sample: Items, squares: Matrix) -> Array:
     return variances[variances > 1e-9 * variances[-1]]  # type: ignore[no-any-return]
 
 
-def _formless(variances: Array, rows: int, most: int, random: np.random.Generator) -> Array:
+def _formless(variances: Array, rows: int, most: int) -> Array:
     """The silhouette of each count of parts of an even cloud. Small clouds vary, so it is the best of several."""
+    random = np.random.default_rng(0)  # the bar must not move with the learner's seed
 
     def of_one() -> Array:
         cloud = random.random((rows, len(variances))) * np.sqrt(variances)

@@ -1,31 +1,29 @@
 """The space that centres lie in: how data becomes points there, and how far points are from centres."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
+from nearkin.data import Data, InMemory
+from nearkin.data.collection import Part, is_large
 from nearkin.errors import InputError, whole_number
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
 from nearkin.features.items import Items, check_values
-from nearkin.features.rows import as_rows
+from nearkin.features.rows import as_collection, as_rows
 from nearkin.features.sparse import Sparse
 from nearkin.features.tables import is_table
 from nearkin.features.targets import checked_weights, column_or_values
 from nearkin.features.vectors import Matrix, squared_lengths, unit_rows
+from nearkin.features.whole import Whole, cells_for, column_for
 from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.class_scores import keys_of, narrowed
 from nearkin.search.assigning import PlainBlock, SparseBlock, nearest_centres
 from nearkin.search.metrics import metric_choice, name_of
 from nearkin.search.pairwise import pairwise
+from nearkin.search.points import Points
 from nearkin.search.results import Array
-
-
-@dataclass(frozen=True, eq=False)
-class Points:
-    items: Items  # unit vectors under cosine
-    weights: Array | None  # 0 for a zero vector under cosine
-    table: Any  # the rows as they were given, if they were a table, texts or pictures
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +36,48 @@ class Space:
     @staticmethod
     def fit(encoding: Encoding, metric: str | None, data: Any, weights: Any = None) -> tuple["Space", Points]:
         """An array is neither copied nor read, unless the metric is cosine."""
-        rows, amounts = _weighed(as_rows(data, encoding.vectoriser is not None), weights)
+        space, points = Space._of(encoding, metric, as_rows(data, encoding.vectoriser is not None), weights, None)
+        if points.weights is not None and not points.weights.any():
+            raise no_weight()
+        return space, points
+
+    @staticmethod
+    def fit_blocks(encoding: Encoding, metric: str | None, data: Any, weights: Any) -> tuple["Space", Data[Points]]:
+        """`fit`, for rows of any size."""
+        if not is_large(data):
+            space, points = Space.fit(encoding, metric, data, weights)
+            return space, InMemory([points])
+        rows = as_collection(data)
+        weights = column_for(rows, weights, "weights")
+        some, whole = encoding.specimen(rows, metric)
+        with rows.naming(some):
+            space, _ = Space._of(encoding, metric, some.rows, cells_for(some, weights), whole)
+        if whole and isinstance(first := (encoder := space.encoder).encode(some.rows[:1]), Sparse):
+            keys = rows.blocks(lambda part: keys_of(encoder.encode(part.rows))).fold(np.asarray, np.union1d)
+            space = replace(space, keys=None if len(keys) == first.width else keys)
+        return space, rows.blocks(partial(space.block, weights))
+
+    def block(self, weights: Any, part: Part) -> Points:
+        """One of many. Only a table that is not just vectors is kept, for the rows that are shown."""
+        rows, amounts = _weighed(part.rows, cells_for(part, weights))
+        check_values(items := self.encoder.encode(rows))
+        shown = [] if not is_table(rows) else [one for one in rows if not hasattr(one.dtype, "inner")]
+        shown = shown if part.ids is None else [part.ids, *shown]
+        return replace(self._points(items, amounts, type(rows)(shown) if shown else None), numbers=part.places)
+
+    @staticmethod
+    def _of(
+        encoding: Encoding, metric: str | None, rows: Any, weights: Any, whole: Whole | None
+    ) -> tuple["Space", Points]:
+        rows, amounts = _weighed(rows, weights)
         if not len(rows):
             raise InputError("There are no rows; give some to cluster.")
-        encoder, items = encoding.encoder_for(rows, metric or "euclidean")
+        encoder, items = encoding.encoder_for(rows, metric or "euclidean", None, whole)
         metric = metric or ("euclidean" if encoder.usual_metric == "euclidean" else "cosine")
         keys = keys_of(items) if isinstance(items, Sparse) else None
         keys = None if keys is None or len(keys) == items.shape[1] else keys
         space = Space(encoder, metric, keys, AnswerColumns.of(None, weights))
-        points = space._points(items, amounts, rows if is_table(rows) else None)
-        if points.weights is not None and not points.weights.any():
-            raise InputError("Every row has a weight of 0 or, under cosine, is empty; give some to cluster.")
-        return space, points
+        return space, space._points(items, amounts, rows if is_table(rows) else None)
 
     @property
     def on_sphere(self) -> bool:
@@ -112,6 +140,10 @@ class Clusterer(Learner):
         raise InputError(f"{name} holds settings only; use what fit returns: nk.{name}().fit(rows).predict(rows).")
 
     memberships = predict
+
+
+def no_weight() -> InputError:
+    return InputError("Every row has a weight of 0 or, under cosine, is empty; give some to cluster.")
 
 
 def mean_metric(given: Any) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from nearkin.features.items import Items, joined
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix
-from nearkin.learn.cluster_space import Points, squares_to_own
+from nearkin.learn.cluster_space import squares_to_own
+from nearkin.search.points import Points
 from nearkin.search.results import Array, Positions
 
 KEPT = 5  # of each cluster
@@ -37,18 +38,24 @@ class Exemplars:
         squares = squares if points.weights is None else np.where(points.weights > 0, squares, np.inf)
         rows = _least_of_many(labels, squares, count)
         table = None if points.table is None else points.table[rows]
-        return Exemplars(rows + first_row, labels[rows], points.items[rows], table)
+        return Exemplars(
+            rows + first_row if points.numbers is None else points.numbers[rows],
+            labels[rows],
+            points.items[rows],
+            table,
+        )
 
     def merge(self, other: "Exemplars", centres: Matrix) -> "Exemplars":
         """The nearest of both to centres that have moved."""
         items, labels = joined([self.items, other.items]), np.concatenate([self.labels, other.labels])
-        kept, table = _least(labels, squares_to_own(items, centres, labels), np.arange(len(labels))), None
+        rows = np.concatenate([self.rows, other.rows])
+        kept, table = _least(labels, squares_to_own(items, centres, labels), np.argsort(rows)), None
         if self.table is not None:
             import polars as pl
 
             more = pl.DataFrame(height=len(other.rows)) if other.table is None else other.table
             table = pl.concat([self.table, more], how="diagonal_relaxed")[kept]
-        return Exemplars(np.concatenate([self.rows, other.rows])[kept], labels[kept], items[kept], table)
+        return Exemplars(rows[kept], labels[kept], items[kept], table)
 
     def widened(self, places: Positions, width: int) -> "Exemplars":
         """With each sparse column moved to its new place."""

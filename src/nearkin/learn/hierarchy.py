@@ -8,19 +8,21 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import InputError, one_of, whole_number
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix
-from nearkin.learn.cluster_space import Clusterer, Points, Space, squares_between, squares_to_own
+from nearkin.learn.cluster_space import Clusterer, Space, squares_between, squares_to_own
 from nearkin.learn.exemplars import Exemplar, Exemplars
 from nearkin.learn.explanation import Shares
 from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
 from nearkin.learn.linkage import LINKAGES, cut, linked
 from nearkin.learn.summarised import centres_of, nearest_points
 from nearkin.search.lloyd import lloyd
+from nearkin.search.points import Points
 from nearkin.search.results import Array
-from nearkin.search.seeding import plus_plus
+from nearkin.search.seeding import plus_plus, seeded
 
 MOST_ROWS = 4_000  # that are linked one by one, unless `leaves` is given
 CENTRES, MOST_CELLS, ROUNDS = 1_000, 2**24, 20  # of the k-means that stands for more rows
@@ -98,7 +100,7 @@ class Leaves:
     @staticmethod
     def of_centres(space: Space, points: Points, count: int, random: np.random.Generator) -> "Leaves":
         """A centre stands for the mean of its rows, which it is once k-means has converged."""
-        start = plus_plus(points.items, count, points.weights, random)
+        start = seeded(plus_plus, points.items, count, points.weights, random)
         found = lloyd(points.items, start, points.weights, ROUNDS, on_sphere=space.on_sphere)
         masses = np.bincount(found.labels, points.weights, count).astype(np.float64)
         centres, exists = found.centres[masses > 0], masses > 0
@@ -159,7 +161,7 @@ class HierarchyModel:
     @property
     def labels(self) -> Array:
         """The cluster of each training row."""
-        return self.summary.labels
+        return np.asarray(self.summary.labels)
 
     @property
     def centers(self) -> Matrix:
@@ -176,6 +178,7 @@ class HierarchyModel:
             raise InputError(f"The tree has {most:,} distinct leaves; ask for at most {most:,} clusters.")
         return replace(self, clusters=count)
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         """The cluster of each row's nearest leaf, which need not be the one with the nearest centre."""
         return self.leaf_labels[_homes(self.space, self.space.items(data), self.leaves.points)]

@@ -3,21 +3,24 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from nearkin.data import Data
 from nearkin.errors import InputError, one_of, whole_number
 from nearkin.features.items import dense
-from nearkin.features.vectors import Matrix, as_matrix, check_finite, squared_lengths, unit_rows
+from nearkin.features.vectors import Matrix, as_matrix, check_finite, unit_rows
 from nearkin.learn.cluster_count import Curve, suggestion
-from nearkin.learn.cluster_space import Clusterer, Points, Space
-from nearkin.learn.exemplars import Exemplars
-from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
-from nearkin.search.lloyd import Clustering, best_of
-from nearkin.search.seeding import plus_plus, random_rows
+from nearkin.learn.cluster_outcome import Outcome
+from nearkin.learn.cluster_space import Clusterer, Space, no_weight
+from nearkin.learn.kmeans_model import KMeansModel
+from nearkin.search.lloyd import Descent, descend
+from nearkin.search.points import Tracker
+from nearkin.search.seeding import Bulk, plus_plus, random_rows
 
 SEEDINGS = {"k-means++": plus_plus, "random": random_rows}
 
@@ -57,30 +60,36 @@ class KMeans(Clusterer):
 
     def fit(self, data: Any, weights: Any = None) -> KMeansModel:
         """Cluster the rows. `weights` is a column's name, or one number a row."""
-        space, points = Space.fit(self, self.metric, data, weights)
+        space, points = Space.fit_blocks(self, self.metric, data, weights)
         random, curve, first = np.random.default_rng(self.seed), None, list[Matrix]()
-        if (count := self.clusters) is None:
-            curve, means = suggestion(points, random)
-            count, first = curve.suggested, [means]
-            _announce(curve)
-        if count > (rows := len(points.items)):
-            raise InputError(f"{count:,} clusters cannot be made of {rows:,} rows; ask for at most {rows:,}.")
-        starts = chain(first, self._starts(points, count, random))
-        found = best_of(
-            points.items,
-            map(unit_rows, starts) if space.on_sphere else starts,
-            points.weights,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            on_sphere=space.on_sphere,
-        )
-        return _model(space, points, found, curve)
+        with points.map(Tracker).kept() as rows:
+            bulk = rows.fold(Bulk.of, Bulk.merge)
+            if not bulk.weighed:
+                raise no_weight()
+            if (count := self.clusters) is None:
+                curve, means = suggestion(rows, random)
+                count, first = curve.suggested, [means]
+                _announce(curve)
+            if count > bulk.rows:
+                raise InputError(
+                    f"{count:,} clusters cannot be made of {bulk.rows:,} rows; ask for at most {bulk.rows:,}."
+                )
+            runs = (self._run(space, rows, start) for start in chain(first, self._starts(rows, bulk, count, random)))
+            found, outcome = min(runs, key=lambda run: run[1].costs.sum())
+            while not outcome.masses.all():
+                outcome = _without_empty(space, rows, outcome)
+        facts = outcome.labels, outcome.sizes, outcome.masses, outcome.costs
+        return KMeansModel(space, outcome.centres, *facts, found.iterations, found.converged, outcome.exemplars, curve)
 
-    def _starts(self, points: Points, count: int, random: np.random.Generator) -> Iterator[Matrix]:
+    def _run(self, space: Space, rows: Data[Tracker], start: Matrix) -> tuple[Descent, Outcome]:
+        found = descend(rows, unit_rows(start) if space.on_sphere else start, self.max_iter, self.tol, space.on_sphere)
+        return found, rows.fold(partial(Outcome.of, space, found.centres, not found.iterations), Outcome.merge)
+
+    def _starts(self, rows: Data[Tracker], bulk: Bulk, count: int, random: np.random.Generator) -> Iterator[Matrix]:
         if isinstance(self.init, str):
-            return (SEEDINGS[self.init](points.items, count, points.weights, random) for _ in range(self.restarts))
-        if self.init.shape[1] != (width := points.items.shape[1]):
-            raise InputError(f"init has {self.init.shape[1]:,} columns; give {width:,}, as the encoded rows have.")
+            return (SEEDINGS[self.init](rows, bulk, count, random) for _ in range(self.restarts))
+        if self.init.shape[1] != bulk.width:
+            raise InputError(f"init has {self.init.shape[1]:,} columns; give {bulk.width:,}, as the encoded rows have.")
         return iter([self.init])
 
 
@@ -102,28 +111,15 @@ def _announce(curve: Curve) -> None:
         log.warning("Found no clear groups; %s is only a convenient count of clusters.", curve.suggested)
 
 
-def _model(space: Space, points: Points, found: Clustering, curve: Curve | None) -> KMeansModel:
-    count, labels = len(found.centres), space.settled(points.items, found.labels)
-    sizes = np.bincount(labels, minlength=count)
-    masses = sizes.astype(np.float64) if points.weights is None else np.bincount(labels, points.weights, count)
-    if not masses.all():
-        return _model(space, points, _without_empty(space, points, found, masses > 0), curve)
-    costs = cluster_costs(space.costs(found.squares, found.centres, labels), labels, points.weights, count)
-    exemplars = Exemplars.of(points, labels, found.squares, count)
-    return KMeansModel(
-        space, found.centres, labels, sizes, masses, costs, found.iterations, bool(found.converged), exemplars, curve
-    )
-
-
-def _without_empty(space: Space, points: Points, found: Clustering, exists: Any) -> Clustering:
+def _without_empty(space: Space, rows: Data[Tracker], outcome: Outcome) -> Outcome:
     """If every row is at its centre but for rounding, the centres are the distinct rows themselves."""
-    rows = np.arange(len(found.labels)) if points.weights is None else np.flatnonzero(points.weights)
-    centres, squares = found.centres[exists], found.squares
-    error = 1e-6 if space.on_sphere else (len(rows) + 64) * 2.0**-53
-    if (squares[rows] <= squared_lengths(found.centres * error)[found.labels[rows]]).all():
-        firsts = rows[np.unique(found.labels[rows], return_index=True)[1]]
-        centres, squares = dense(points.items[firsts]).astype(np.float64), np.zeros(len(squares))
+    exists, is_exact = outcome.masses > 0, outcome.is_exact(space.on_sphere)
+    centres = outcome.centres[exists]
+    if is_exact:
+        firsts = np.unique(outcome.exemplars.labels, return_index=True)[1]
+        centres = dense(outcome.exemplars.items[firsts]).astype(np.float64)
         log.warning("Only %s of the %s clusters exist: there are no more distinct rows.", len(centres), len(exists))
     else:
         log.warning("Only %s of the %s clusters have rows; raise max_iter for more.", len(centres), len(exists))
-    return replace(found, centres=centres, labels=space.labels(points.items, centres), squares=squares)
+    outcome = rows.fold(partial(Outcome.of, space, centres, True), Outcome.merge)
+    return replace(outcome, costs=np.zeros(len(centres))) if is_exact else outcome

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import whole_number
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder
 from nearkin.features.vectors import Matrix, softmax, squared_lengths, unit_rows
 from nearkin.learn.cluster_count import Curve
@@ -23,7 +24,7 @@ from nearkin.search.results import Array
 class KMeansModel:
     space: Space
     centers: Matrix  # float64, in the encoder's features; unit vectors under cosine
-    labels: Array  # the cluster of each training row
+    labels: Any  # the cluster of each training row; None if they were not in memory
     sizes: Array  # each cluster's rows
     masses: Array  # their total weight
     costs: Array  # and their part of the inertia
@@ -34,7 +35,8 @@ class KMeansModel:
 
     def __post_init__(self) -> None:
         for array in (self.centers, self.labels, self.sizes, self.masses, self.costs):
-            array.flags.writeable = False
+            if array is not None:
+                array.flags.writeable = False
 
     def __repr__(self) -> str:
         return f"KMeansModel(clusters={len(self.centers)}, metric={self.metric!r}, inertia={self.inertia:.6g})"
@@ -52,10 +54,12 @@ class KMeansModel:
         """The sum of the rows' squared distances from their centres, or their cosine distances, times their weights."""
         return float(self.costs.sum())
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         """The number of each row's nearest centre."""
         return self.space.labels(self.space.items(data), self.centers)
 
+    @at_any_size
     def memberships(self, data: Any) -> Matrix:
         """How much each row belongs to each cluster. A row's shares sum to 1, and its own cluster's is the greatest."""
         items = self.space.items(data)
@@ -104,11 +108,11 @@ class KMeansModel:
         return replace(
             old,
             centers=centres,
-            labels=np.concatenate([self.labels, labels]),
+            labels=None if self.labels is None else np.concatenate([self.labels, labels]),
             sizes=self.sizes + np.bincount(labels, minlength=count),
             masses=self.masses + totals.weights,
             costs=self.costs + shifts + added,
-            exemplars=old.exemplars.merge(Exemplars.of(more, labels, squares, count, len(self.labels)), centres),
+            exemplars=old.exemplars.merge(Exemplars.of(more, labels, squares, count, self.sizes.sum()), centres),
         )
 
     @property

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.collection import is_large
 from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items
 from nearkin.features.tables import is_table
 from nearkin.features.targets import Labelled, labelled
+from nearkin.features.whole import Training, Whole
 from nearkin.learn import tuning
 from nearkin.learn.base import AnswerColumns, Learner
 from nearkin.learn.choosing import Problem, best_metric, tuned_out_of_fold, weighted_encoder
@@ -20,6 +22,7 @@ from nearkin.learn.examples import Members
 from nearkin.learn.knn_model import UNKNOWN, KNNModel, totals_of
 from nearkin.learn.strangers import stranger_distance
 from nearkin.learn.votes import VOTES
+from nearkin.search.index import Index
 from nearkin.search.metrics import MetricChoice, definition_of, metric_choice, name_of
 from nearkin.search.results import Array, Positions
 
@@ -66,16 +69,26 @@ class KNN(Learner):
 
     def fit(self, data: Any, target: Any, weights: Any = None) -> KNNModel:
         """Learn from rows. `target` and `weights` are each a column's name, or one value a row."""
-        train = labelled(data, target, self.task or ("classify" if self.unknown else None), weights, self.takes_objects)
-        model, _, _ = self._fit(train, uses_labels=True)
-        model.examples.index.prepared()
+        if self.unknown and is_large(data):
+            raise InputError(
+                "How near a stranger comes is measured in memory only; leave unknown out, or pass a sample."
+            )
+        train = Training.of(
+            data, target, self.task or ("classify" if self.unknown else None), weights, self.takes_objects
+        )
+        with train.naming():
+            model, _, _ = self._fit(train.sample, uses_labels=True, whole=train.whole)
+        if train.rows is None:
+            model.examples.index.prepared()
+        else:
+            model = _referring(model, train)
         if model.tuning is not None:
             heaviest = sorted(model.column_weights, key=lambda pair: -pair[1])[:6]
             weighed = "; weights " + ", ".join(f"{name} {share:.0%}" for name, share in heaviest) if heaviest else ""
             log.info("Chose k %s, %s votes, the %s metric%s.", model.k, model.votes, model.metric, weighed)
         return replace(
             model,
-            reach=None if self.unknown is None else self._reach(train, self.unknown, model.metric),
+            reach=None if self.unknown is None else self._reach(train.sample, self.unknown, model.metric),
             answer_columns=AnswerColumns.of(target, weights),
         )
 
@@ -94,14 +107,14 @@ class KNN(Learner):
             raise InputError(f"The {name} metric cannot weigh votes by {self.votes}; use {' or '.join(kinds)} votes.")
         return kinds if self.votes is None else (self.votes,)
 
-    def _fit(self, train: Labelled, uses_labels: bool) -> tuple[KNNModel, Items, Members]:
+    def _fit(self, train: Labelled, uses_labels: bool, whole: Whole | None = None) -> tuple[KNNModel, Items, Members]:
         classifies = train.task == "classify"
         labels, answers = np.unique(train.answers, return_inverse=True) if classifies else (None, train.answers)
         ks = tuning.KS if self.k is None else (self.k,) if isinstance(self.k, int) else self.k
         problem = Problem(answers, train.weights, 0 if labels is None else len(labels), ks, self._kinds_of_votes)
         with rows_taken_from(train.kept):
             encoder, items = self.encoder_for(
-                train.rows, name_of(self.metric), answers if classifies and uses_labels else None
+                train.rows, name_of(self.metric), answers if classifies and uses_labels else None, whole
             )
         metric = self.metric or encoder.usual_metric
         definition_of(metric).check(items, "rows")
@@ -136,7 +149,7 @@ class KNN(Learner):
             raise InputError("A class is called 'unknown', and could not be told from a stranger; rename it.")
 
         def nearest(known: Positions, strangers: Positions) -> Array:
-            index = (
+            index: Index = (
                 replace(self, k=1, votes="equal", metric=metric)
                 ._fit(train.only(known), uses_labels=True)[0]
                 .examples.index
@@ -146,6 +159,15 @@ class KNN(Learner):
             )
 
         return stranger_distance(nearest, train.answers, rate)
+
+
+def _referring(model: KNNModel, train: Training) -> KNNModel:
+    """The settings that were chosen on a sample, for all the rows."""
+    from nearkin.learn.referred import Referred
+    from nearkin.search.scanned import check_foldable
+
+    examples = Referred(check_foldable(Index.empty(model.metric, model.encoder)), train.rows.watched(), train.labelling)
+    return replace(model, examples=examples, labels=train.labels, totals=train.totals, rows_seen=len(train.rows))
 
 
 def _is_taught(encoder: Encoder) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearkin.errors import InputError, rows_taken_from
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder, Vectorised
 from nearkin.features.targets import labelled
 from nearkin.learn.cluster_space import squares_between
@@ -35,10 +36,12 @@ class NamedClusters:
         """The names in sort order, which is the order of the columns of `probabilities`."""
         return np.unique(self.names)
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         """The name of each row's cluster."""
         return self.names[self.clusters.predict(data)]
 
+    @at_any_size
     def probabilities(self, data: Any) -> Array:
         """Each name's greatest membership, scaled to a sum of 1. A name gains nothing by having many clusters."""
         memberships = self.clusters.memberships(data)

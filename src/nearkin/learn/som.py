@@ -8,16 +8,18 @@ import numpy as np
 
 from nearkin.data.progress import task
 from nearkin.errors import InputError, whole_number
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import check_values
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix, squared_lengths, unit_rows
-from nearkin.learn.cluster_space import Clusterer, Points, Space, squares_between
+from nearkin.learn.cluster_space import Clusterer, Space, squares_between
 from nearkin.learn.exemplars import Exemplar, Exemplars
 from nearkin.learn.explanation import Shares
 from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
 from nearkin.learn.summarised import centres_of, nearest_points
 from nearkin.search.assigning import Assigner, Totals
+from nearkin.search.points import Points
 from nearkin.search.results import Array
 
 SAMPLE = 1_000  # rows that the principal plane is found from
@@ -173,6 +175,7 @@ class SOMModel:
                 counts[side] += 1
         return sums / np.maximum(counts, 1)
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         """The number of each row's nearest node."""
         return self.summary.space.labels(self.summary.space.items(data), self.centers)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import InputError, one_of, rows_taken_from, whole_number
+from nearkin.features.answering import at_any_size
 from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Array, Sparse
@@ -192,10 +193,12 @@ class SVMModel:
         """The labels in sort order, which is the order of the columns of `probabilities`."""
         return labels_or_refuse(self.labels).copy()
 
+    @at_any_size
     def predict(self, data: Any) -> Array:
         """A label or a number for each row."""
         return self._answers(self.machine.scores(self._encoded(data)))
 
+    @at_any_size
     def probabilities(self, data: Any) -> Array:
         labels_or_refuse(self.labels)
         return softmax(self.sharpness * self.machine.scores(self._encoded(data)))

@@ -1,6 +1,7 @@
 """How neighbours vote. Nothing here depends on the order of tied rows, or on what a class is called."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Voters:
     examples: Positions
     distances: Array
     answers: Array
+    counts: Array
     weights: Array
     nearer: Array  # how many rows are nearer to the query than this example
     level: Array  # how many rows are at just its distance, its own included
@@ -47,11 +49,43 @@ class Voters:
             examples,
             distances,
             answers,
+            counts,
             weights,
             before[starts][levels] - before[first],
             level,
             closeness,
         )
+
+    @staticmethod
+    def joined(query_count: int, parts: Sequence[tuple[Positions, "Voters"]], k: int, are_classes: bool) -> "Voters":
+        """Of voters for the queries with these numbers, the k nearest rows and all that tie with those.
+
+        Examples at one distance, and of one class, become one: ties would otherwise grow with the rows.
+        """
+        queries = np.concatenate([numbers[own.queries] for numbers, own in parts])
+        distances, answers, counts, weights = np.hstack(
+            [(own.distances, own.answers, own.counts, own.weights) for _, own in parts]
+        )
+        order = np.lexsort((answers, distances, queries))
+        queries, distances, answers, counts, weights = (
+            one[order] for one in (queries, distances, answers, counts, weights)
+        )
+        is_new = (np.diff(queries, prepend=-1) != 0) | (np.diff(distances, prepend=0) != 0)
+        is_new |= are_classes & (np.diff(answers, prepend=0) != 0)
+        firsts, groups = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+        totals = np.bincount(groups, weights)
+        means = answers[firsts] + np.bincount(groups, (answers - answers[firsts][groups]) * weights) / totals
+        both = Voters.of(
+            query_count, queries[firsts], firsts, distances[firsts], means, np.bincount(groups, counts), totals
+        )
+        return both._only(both.nearer < k)
+
+    def of_queries(self, span: slice) -> "Voters":
+        own = self._only(slice(*np.searchsorted(self.queries, [span.start, span.stop])))
+        return replace(own, query_count=span.stop - span.start, queries=own.queries - span.start)
+
+    def _only(self, kept: slice | Array) -> "Voters":
+        return replace(self, **{name: values[kept] for name, values in vars(self).items() if name != "query_count"})
 
     def strengths(self, votes: str) -> Array:
         """Each example's vote, if it has a whole one."""

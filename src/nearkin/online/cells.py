@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.features.tables import plain_spelling
+from nearkin.names import plain_spelling
 
 LARGEST = 1e100  # so that no sum of squares overflows, however long the stream
 

@@ -29,9 +29,18 @@ class Totals:
     sums: Matrix  # (clusters, columns): of the rows, times their weights
     weights: Array
     moved: int  # rows whose cluster is not the one they had in the last round
+    spread: float = 0.0  # the sum of the rows' squared distances from the origin, times their weights
+    origin: Any = 0.0
 
     def merge(self, other: Totals) -> Totals:
-        return Totals(self.sums + other.sums, self.weights + other.weights, self.moved + other.moved)
+        sums = self.sums + other.sums, self.weights + other.weights, self.moved + other.moved
+        return Totals(*sums, self.spread + other.spread, self.origin)
+
+    def mean_variance(self) -> float:
+        """Of a column."""
+        weight = self.weights.sum()
+        mean = self.sums.sum(axis=0) / weight - self.origin
+        return float(max(self.spread / weight - np.square(mean).sum(), 0) / len(mean))
 
 
 class Block(Protocol):
@@ -110,7 +119,7 @@ class Assigner:
     blocks: Data[Block]
     origin: Array
     prepared: Callable[[Matrix], Any]
-    spread: float  # the sum of the rows' squared distances from the origin, times their weights
+    spread: float  # as in `Totals`
 
     @staticmethod
     def of(items: Items, start: Matrix, weights: Array | None = None) -> Assigner:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.data import spans
 from nearkin.errors import InputError
-from nearkin.features.tables import column_named
+from nearkin.names import column_named
 from nearkin.search.results import Array, Neighbours, Positions
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from numbers import Real
@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearkin.data import settled
+from nearkin.data.collection import is_large
 from nearkin.errors import InputError, whole_number
 from nearkin.features.encoding import AsTheyAre, Encoder, Encoding
 from nearkin.features.items import Items, joined, owned_items
 from nearkin.features.rows import as_rows
-from nearkin.features.tables import as_table, column_named, is_table
+from nearkin.features.tables import as_table, is_table
+from nearkin.names import column_named
 from nearkin.search.distinct import groups_in, one_of_each
 from nearkin.search.ids import as_ids, check_distinct
 from nearkin.search.membership import Membership, clustered
@@ -37,12 +39,13 @@ def build_index(
     target_recall: float = 1.0,
     clusters: int | None = None,
     **encoding: Any,
-) -> Index:
+) -> Any:
     """Index vectors as they are, or a table, texts or pictures, encoded. The metric suits the data unless it is given.
 
     `ids` are whole numbers or strings, or the name of a column that holds them; by default, 0, 1, 2, ...
     Below a `target_recall` of 1 the rows are put in `clusters`, and a search looks in the nearest only. The other
-    keywords are `scale`, `columns`, `ignore`, `types`, `derive` and `vectoriser`.
+    keywords are `scale`, `columns`, `ignore`, `types`, `derive` and `vectoriser`. Of a scan or a Spark DataFrame,
+    the index only refers to the rows.
 
     >>> index = build_index([[0, 0], [3, 4], [6, 8]], ids=["a", "b", "c"])
     >>> found = index.search([[6, 7]], k=2)
@@ -52,6 +55,12 @@ def build_index(
     if not isinstance(target_recall, Real) or not 0 < target_recall <= 1:
         raise InputError(f"target_recall is {target_recall!r}; give a number above 0, up to 1.")
     choice, settings = None if metric is None else metric_choice(metric), Encoding(**encoding)
+    if is_large(data):
+        from nearkin.search.scanned import ScannedIndex
+
+        if target_recall < 1 or clusters is not None:
+            raise InputError("An index of rows that are not in memory is exact; leave out target_recall and clusters.")
+        return ScannedIndex.of(data, choice, ids, settings)
     rows = as_rows(data, settings.wants_objects(name_of(choice)))
     if isinstance(ids, str) and is_table(rows) and not settings.columns and rows.width > 1:
         settings = replace(settings, ignore=(*settings.ignore, ids))
@@ -112,6 +121,10 @@ class Index:
         return stacked(tables) if tables else None
 
     @property
+    def has_text_ids(self) -> bool:
+        return self.next_id is None
+
+    @property
     def is_ragged(self) -> bool:
         """Whether some rows may be no neighbours at all: texts that share no term, nodes that cannot be reached."""
         return isinstance(self.metric, Network) or self._needs_overlap
@@ -128,6 +141,8 @@ class Index:
         With `distinct`, a column's name, no two of them share a value there. The result is `Neighbours`, or
         `Matches` if the index `is_ragged`.
         """
+        if is_large(queries):
+            return self._ranked(queries, lambda rows: self.search(rows, k, where, distinct), whole_number("k", k))
         items, k, allowed = self.encoded(queries), whole_number("k", k), self._allowed(where)
         if distinct is None:
             return self._presented(self.nearest(items, k, allowed))
@@ -135,8 +150,10 @@ class Index:
 
     def within(self, queries: Any, radius: Any, where: Any = None) -> Matches:
         """All rows at a distance of `radius` or less from each query. Each may have a radius of its own."""
+        if is_large(queries):
+            return self._ranked(queries, lambda rows: self.within(rows, self.radii(radius, 1), where), None)  # type: ignore[no-any-return]
         items = self.encoded(queries)
-        matches = self.matches(items, self._radii(radius, len(items)), self._allowed(where))
+        matches = self.matches(items, self.radii(radius, len(items)), self._allowed(where))
         return replace(matches, ids=replace(matches.ids, values=self._ids_at(matches.ids.values)))
 
     def like(self, ids: Any, k: int = 10, where: Any = None, distinct: str | None = None) -> Any:
@@ -243,12 +260,17 @@ class Index:
     def _needs_overlap(self) -> bool:
         return self.encoder.is_text and self.metric == "cosine"
 
-    def _radii(self, radius: Any, count: int) -> Array:
+    def radii(self, radius: Any, count: int) -> Array:
         radii = np.array(radius, ndmin=1)
         least = -np.inf if name_of(self.metric) in ("inner_product", "own") else 0
         if radii.dtype.kind not in "iuf" or radii.shape not in ((1,), (count,)) or not (radii >= least).all():
             raise InputError(f"The radius must be a number from {least} up, or one for each of the {count} queries.")
         return np.minimum(np.broadcast_to(radii, count).astype(np.float64), np.finfo(np.float64).max)
+
+    def _ranked(self, queries: Any, ask: Callable[[Any], Any], k: int | None) -> Any:
+        from nearkin.search.scanned import ranked
+
+        return ranked(self, queries, ask, k)
 
     def _allowed(self, where: Any) -> list[Mask | None]:
         """For each segment, the rows that may be returned."""

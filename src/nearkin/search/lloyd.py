@@ -2,25 +2,55 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.data import Data
+from nearkin.data import Data, InMemory
 from nearkin.data.progress import task
 from nearkin.features.items import Items, dense
 from nearkin.features.vectors import Matrix, squared_lengths, unit_rows
-from nearkin.search.assigning import Assigner, Block, Totals
+from nearkin.search.assigning import Totals
+from nearkin.search.points import Points, Tracker
 from nearkin.search.results import Array
+
+
+class Descent(NamedTuple):
+    centres: Matrix  # float64
+    iterations: int
+    converged: bool
+
+
+def descend(
+    rows: Data[Tracker], start: Matrix, max_iter: int = 300, tol: float = 1e-4, on_sphere: bool = False
+) -> Descent:
+    """Stop when no row moves, or the centres' squared shifts come to `tol` times a column's mean variance.
+
+    `on_sphere` keeps the centres at unit length, for rows that are unit vectors.
+    """
+    centres = np.array(start, np.float64, order="C")
+    iterations, converged, least_shift = 0, False, 0.0
+    with task("Clustering", max_iter) as advance:
+        while iterations < max_iter and not converged:
+            totals = rows.fold(partial(Tracker.totals, centres=centres, is_start=iterations == 0), Totals.merge)
+            if iterations == 0:
+                least_shift = tol * totals.mean_variance()
+            moved = _means(_refilled(totals, rows, centres), centres)
+            moved = unit_rows(moved) if on_sphere else moved
+            converged = totals.moved == 0 or squared_lengths(moved - centres).sum() <= least_shift
+            centres, iterations = moved, iterations + 1
+            advance()
+    return Descent(centres, iterations, bool(converged))
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    centres: Matrix  # float64
-    labels: Array  # each row's nearest centre
-    squares: Array  # and its squared distance from it
+    centres: Matrix
     iterations: int
     converged: bool
+    labels: Array  # each row's nearest centre
+    squares: Array  # and its squared distance from it
     inertia: float  # the sum of the squares, times the rows' weights
 
 
@@ -32,40 +62,16 @@ def lloyd(
     tol: float = 1e-4,
     on_sphere: bool = False,
 ) -> Clustering:
-    """Stop when no row moves, or the centres' squared shifts come to `tol` times a column's mean variance.
-
-    `on_sphere` keeps the centres at unit length, for rows that are unit vectors. The weights are float64.
-    """
-    centres = np.array(start, np.float64, order="C")
-    rows, count = Assigner.of(items, centres, weights), len(centres)
-    iterations, converged, least_shift = 0, False, 0.0
-    with task("Clustering", max_iter) as advance:
-        while iterations < max_iter and not converged:
-            totals = rows.assigned(centres).fold(lambda block: block.totals(count), Totals.merge)
-            if iterations == 0:
-                least_shift = tol * _mean_variance(totals, rows)
-            moved = _means(_refilled(totals, rows.blocks, centres), centres)
-            moved = unit_rows(moved) if on_sphere else moved
-            converged = totals.moved == 0 or squared_lengths(moved - centres).sum() <= least_shift
-            centres, iterations = moved, iterations + 1
-            advance()
-    labels, squares = zip(
-        *rows.assigned(centres).map(lambda one: (one.labels, one.squares(centres))).collect(), strict=True
-    )
-    each = np.concatenate(squares)
-    inertia = float((each if weights is None else each * weights).sum())
-    return Clustering(centres, np.concatenate(labels, dtype=np.int64), each, iterations, converged, inertia)
+    """`descend`, for rows in memory. The weights are float64."""
+    rows = Tracker(Points(items, weights))
+    found = descend(InMemory([rows]), start, max_iter, tol, on_sphere)
+    labels, squares = rows.placed(found.centres, is_start=not found.iterations)
+    return Clustering(*found, labels, squares, float((squares if weights is None else squares * weights).sum()))
 
 
 def best_of(items: Items, starts: Iterable[Matrix], weights: Array | None, **settings: Any) -> Clustering:
     """`lloyd` from each start, and the first result with the least inertia."""
     return min((lloyd(items, start, weights, **settings) for start in starts), key=lambda found: found.inertia)
-
-
-def _mean_variance(totals: Totals, rows: Assigner) -> float:
-    weight = totals.weights.sum()
-    mean = totals.sums.sum(axis=0) / weight - rows.origin
-    return float(max(rows.spread / weight - np.square(mean).sum(), 0) / len(mean))
 
 
 def _means(totals: Totals, fallback: Matrix) -> Matrix:
@@ -75,33 +81,37 @@ def _means(totals: Totals, fallback: Matrix) -> Matrix:
     return means
 
 
-def _refilled(totals: Totals, blocks: Data[Block], centres: Matrix) -> Totals:
+def _refilled(totals: Totals, rows: Data[Tracker], centres: Matrix) -> Totals:
     """Each empty cluster takes one of the rows furthest from their centres, unless every row is at its centre."""
     empty = np.flatnonzero(totals.weights <= 0)
     if not len(empty):
         return totals
     sums, weights = totals.sums.copy(), totals.weights.copy()
-    for cluster, (_, label, weight, row) in zip(empty, _furthest(blocks, centres, len(empty)), strict=False):
+    strays = rows.fold(
+        partial(_furthest, centres, len(empty)), lambda one, other: sorted(one + other, key=_rank)[: len(empty)]
+    )
+    for cluster, (_, _, label, weight, row) in zip(empty, strays, strict=False):
         sums[cluster], weights[cluster] = row * weight, weight
         sums[label] -= sums[cluster]
         weights[label] -= weight if weights[label] > weight * (1 + 1e-9) else weights[label]
     return Totals(sums, weights, totals.moved)
 
 
-Stray = tuple[float, int, float, Array]  # a row's squared distance from its centre, its label, weight and values
+Stray = tuple[
+    float, int, int, float, Array
+]  # a row's squared distance from its centre; its place, label, weight, values
 
 
-def _furthest(blocks: Data[Block], centres: Matrix, count: int) -> list[Stray]:
-    def of(block: Block) -> list[Stray]:
-        squares, weights = (
-            block.squares(centres),
-            np.ones(len(block.labels)) if block.weights is None else block.weights,
-        )
-        noise = squared_lengths(centres * (len(squares) + 64) * 2.0**-53)  # a mean of equal rows may be off by this
-        squares = squares * (squares > noise[block.labels]) * (weights > 0)
-        cut = np.partition(squares, -min(count, len(squares)))[-min(count, len(squares))]
-        far = np.flatnonzero((squares >= cut) & (squares > 0))
-        far = far[np.argsort(-squares[far], kind="stable")[:count]]
-        return list(zip(squares[far], block.labels[far], weights[far], dense(block.rows[far]), strict=True))
+def _rank(stray: Stray) -> tuple[float, int]:
+    return -stray[0], stray[1]
 
-    return blocks.fold(of, lambda one, other: sorted(one + other, key=lambda stray: -stray[0])[:count])
+
+def _furthest(centres: Matrix, count: int, rows: Tracker) -> list[Stray]:
+    (labels, squares), points = rows.placed(centres, is_start=False), rows.points
+    noise = squared_lengths(centres * (len(squares) + 64) * 2.0**-53)  # a mean of equal rows may be off by this
+    squares = squares * (squares > noise[labels]) * (points.masses > 0)
+    cut = np.partition(squares, -min(count, len(squares)))[-min(count, len(squares))]
+    far = np.flatnonzero((squares >= cut) & (squares > 0))
+    far = far[np.lexsort((points.places[far], -squares[far]))[:count]]
+    facts = squares[far], points.places[far], labels[far], points.masses[far], dense(points.items[far])
+    return list(zip(*facts, strict=True))

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nearkin.errors import CellError, InputError
-from nearkin.features.tables import as_table, column_named, find_column, is_table
+from nearkin.features.tables import as_table, is_table
 from nearkin.features.vectors import LONGEST, Matrix, as_matrix
+from nearkin.names import column_named, find_column
 from nearkin.search.ids import as_ids, finder
 from nearkin.search.results import Array, Positions
 

@@ -14,7 +14,7 @@ from nearkin.search.lloyd import lloyd
 from nearkin.search.metrics import COSINE, VectorMetric
 from nearkin.search.partition import DEPTHS, Partition
 from nearkin.search.results import Array, Neighbours, Positions
-from nearkin.search.seeding import plus_plus
+from nearkin.search.seeding import plus_plus, seeded
 from nearkin.search.sketches import Sketcher
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def partitioned(
 def _clustered(points: Matrix, order: Positions, count: int, random: np.random.Generator) -> Partition:
     """A few iterations on a sample are enough to search by. Like clusters get like numbers."""
     sample = points[order[: max(ROWS_A_CLUSTER * count, 20_000)]]
-    start = plus_plus(sample, count, None, random) if count <= 64 else sample[:count]
+    start = seeded(plus_plus, sample, count, None, random) if count <= 64 else sample[:count]
     centres = lloyd(sample, start, max_iter=ITERATIONS).centres
     if len(centres) > 64:
         from nearkin.search.tracking import in_like_runs

@@ -1,14 +1,19 @@
 """Where k-means starts: greedy k-means++, on all the rows if they are few and else on a sample that stands for them."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data import InMemory, shares
+from nearkin.data import Data, InMemory, shares
+from nearkin.data.collection import draws
 from nearkin.features.items import Items, check_values, dense
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix, squared_lengths
-from nearkin.search.assigning import TINY, Assigner, typical_row
+from nearkin.search.assigning import TINY, typical_row
+from nearkin.search.points import Points, Tracker
 from nearkin.search.results import Array, Positions
 
 ROWS_A_CENTRE = 24
@@ -18,55 +23,95 @@ MOST_PROPOSALS = 96  # candidates whose distances come from one matrix product
 Squares = Callable[[Positions], Matrix]  # from some rows to all
 
 
-def random_rows(items: Items, count: int, weights: Array | None, random: np.random.Generator) -> Matrix:
+class Bulk(NamedTuple):
+    """How much there is to cluster."""
+
+    rows: int
+    weighed: int  # rows whose weight is not 0
+    weight: float
+    width: int
+
+    @staticmethod
+    def of(rows: Tracker) -> "Bulk":
+        count, weights = len(rows.points), rows.points.weights
+        weighed, weight = (count, count) if weights is None else (int(np.count_nonzero(weights)), weights.sum())
+        return Bulk(count, weighed, weight, rows.points.items.shape[1])
+
+    def merge(self, other: "Bulk") -> "Bulk":
+        return Bulk(self.rows + other.rows, self.weighed + other.weighed, self.weight + other.weight, self.width)
+
+
+Seeding = Callable[[Data[Tracker], Bulk, int, np.random.Generator], Matrix]
+
+
+def seeded(seeding: Seeding, items: Items, count: int, weights: Array | None, random: np.random.Generator) -> Matrix:
+    """For rows in memory."""
+    rows = Tracker(Points(items, weights))
+    return seeding(InMemory([rows]), Bulk.of(rows), count, random)
+
+
+def random_rows(rows: Data[Tracker], bulk: Bulk, count: int, random: np.random.Generator) -> Matrix:
     """Different rows, if there are enough that have a weight."""
-    is_short = count > (len(items) if weights is None else int(np.count_nonzero(weights)))
-    chosen = random.choice(len(items), count, is_short, None if weights is None else weights / weights.sum())
-    return _checked(items, chosen).astype(np.float64)
+    chosen = drawn_rows(rows, count, random)
+    return dense(chosen[np.arange(count) % len(chosen)]).astype(np.float64)
 
 
-def plus_plus(items: Items, count: int, weights: Array | None, random: np.random.Generator) -> Matrix:
+def drawn_rows(rows: Data[Tracker], count: int, random: np.random.Generator) -> Items:
+    """At most this many, in order. Each row draws a time, sooner if it is heavier, and the soonest are taken."""
+    seed = int(random.integers(2**62))
+
+    def soonest(points: Points) -> Points:
+        weighed = np.flatnonzero(points.masses)
+        with np.errstate(over="ignore"):
+            times = -np.log1p(-draws(points.places[weighed], seed)) / points.masses[weighed]
+        chosen = weighed if len(weighed) <= count else np.sort(weighed[np.argpartition(times, count)[:count]])
+        return points.standing_for(chosen, points.masses[chosen])
+
+    return Points.join([rows.fold(lambda own: soonest(own.points), lambda *both: soonest(Points.join(both)))]).items
+
+
+def plus_plus(rows: Data[Tracker], bulk: Bulk, count: int, random: np.random.Generator) -> Matrix:
     """A plain sample would miss small, distant groups. So a first seeding says which rows the sample must favour."""
     size, trials = max(ROWS_A_CENTRE * count, FEWEST_ROWS), 2 + int(np.log(count))
-    weights = np.ones(len(items)) if weights is None else weights
-    if len(items) <= 2 * size:
-        check_values(items)
-        return dense(items[_greedy(items, weights, count, trials, random)]).astype(np.float64)
-    chosen, shares_of_weight = _sample(weights, weights, size // 2, random)
-    _check_sample(items, sample := items[chosen])
-    rough = dense(sample[_greedy(sample, shares_of_weight, count, 1, random)]).astype(np.float64)
-    placed = Assigner.of(items, rough).assigned(rough).map(lambda block: (block.labels, block.squares(rough))).collect()
-    labels, squares = map(np.concatenate, zip(*placed, strict=True))
-    costs, sizes = weights * (squares / (squares.max() or 1)), np.bincount(labels, weights)
-    needs = (
-        costs / (costs.sum() or 1) + weights / weights.sum() + weights / np.where(sizes, sizes, 1)[labels] / (4 * count)
-    )
-    chosen, shares_of_weight = _sample(needs, weights, size, random)
-    sample = items[chosen]
-    return dense(sample[_greedy(sample, shares_of_weight, count, trials, random)]).astype(np.float64)
+    if bulk.rows <= 2 * size:
+        points = Points.join(rows.fold(lambda own: [replace(own.points, table=None)], add))
+        check_values(points.items)
+        return _seeds(points, count, trials, random)
+    rough = _seeds(_sample(rows, lambda own: own.points.masses / bulk.weight, size // 2, random), count, 1, random)
+
+    def costs(own: Tracker) -> tuple[Array, Array, Array]:
+        (labels, squares), shares_of_weight = own.placed(rough, is_start=True), own.points.masses / bulk.weight
+        return labels, shares_of_weight, shares_of_weight * squares
+
+    def summed(own: Tracker) -> Array:
+        labels, shares_of_weight, each = costs(own)
+        return np.append(np.bincount(labels, shares_of_weight, count), each.sum())
+
+    *_, cost = sums = rows.fold(summed, add)
+    total = 1 + (cost > 0) + np.count_nonzero(sums[:-1]) / (4 * count)
+
+    def needs(own: Tracker) -> Array:
+        labels, shares_of_weight, each = costs(own)
+        evenly = shares_of_weight / np.where(sums, sums, 1)[labels] / (4 * count)
+        return (each / (cost or 1) + shares_of_weight + evenly) / total  # type: ignore[no-any-return]
+
+    return _seeds(_sample(rows, needs, size, random), count, trials, random)
 
 
-def _check_sample(items: Items, sample: Items) -> None:
-    """A bad value in a sample is named by its row in the whole."""
-    if (
-        not np.abs(sample.values if isinstance(sample, Sparse) else sample.astype(np.float64, copy=False)).max(
-            initial=0
-        )
-        < 1e149
-    ):
-        check_values(items)
+def _sample(rows: Data[Tracker], needs: Callable[[Tracker], Array], size: int, random: np.random.Generator) -> Points:
+    """About `size` rows, with the weight that each stands for. The needs add up to 1, and give the rows' chances."""
+    seed = int(random.integers(2**62))
+
+    def of(own: Tracker) -> list[Points]:
+        chances = np.minimum(needs(own) * size, 1)
+        chosen = np.flatnonzero(draws(own.points.places, seed) < chances)
+        return [own.points.standing_for(chosen, own.points.masses[chosen] / chances[chosen])]
+
+    return Points.join(rows.fold(of, add))
 
 
-def _checked(items: Items, chosen: Positions) -> Matrix:
-    _check_sample(items, sample := items[chosen])
-    return dense(sample)
-
-
-def _sample(needs: Array, weights: Array, size: int, random: np.random.Generator) -> tuple[Positions, Array]:
-    """About `size` rows, each with a chance in proportion to its need, and the weight that each stands for."""
-    chances = np.minimum(needs * (size / needs.sum()), 1)
-    chosen = np.flatnonzero(random.random(len(needs)) < chances)
-    return chosen, weights[chosen] / chances[chosen]
+def _seeds(points: Points, count: int, trials: int, random: np.random.Generator) -> Matrix:
+    return dense(points.items[_greedy(points.items, points.masses, count, trials, random)]).astype(np.float64)
 
 
 def _greedy(items: Items, weights: Array, count: int, trials: int, random: np.random.Generator) -> Positions:

@@ -11,7 +11,7 @@ import numpy as np
 
 from nearkin.errors import InputError
 from nearkin.features.items import joined
-from nearkin.features.tables import find_column
+from nearkin.names import find_column
 from nearkin.search.ids import finder
 from nearkin.search.results import Array, Mask, Positions
 from nearkin.search.searcher import Searcher

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.features.tables import find_column, listed
+from nearkin.names import find_column, listed
 from nearkin.search.results import Array, Mask
 
 if TYPE_CHECKING:
@@ -26,10 +26,13 @@ class Rows(Protocol):
     def table(self) -> pl.DataFrame | None: ...
 
 
+def is_expression(where: Any) -> bool:
+    return isinstance(where, str) or type(where).__module__.startswith("polars.expr")
+
+
 def passing(where: Any, rows: Rows) -> Mask:
     """`where` is one boolean a row, or a Polars or SQL expression over the table's columns and `id`."""
-    is_expression = isinstance(where, str) or type(where).__module__.startswith("polars.expr")
-    mask = _evaluated(where, rows) if is_expression else np.asarray(_without_gaps(where))
+    mask = _evaluated(where, rows) if is_expression(where) else np.asarray(_without_gaps(where))
     if (mask.dtype != bool and mask.size) or mask.shape != (len(rows),):
         raise InputError(
             f"where gives {mask.dtype} values in shape {mask.shape}; "

@@ -17,7 +17,7 @@ from nearkin.features.vectors import Matrix
 from nearkin.search.assigning import nearest_centres
 from nearkin.search.lloyd import best_of, lloyd
 from nearkin.search.results import Array
-from nearkin.search.seeding import plus_plus, random_rows
+from nearkin.search.seeding import plus_plus, random_rows, seeded
 from nearkin.sklearn.manners import working_on
 
 RESTARTS = 10  # what n_init="auto" means for random starts and a user's own
@@ -74,7 +74,7 @@ class KMeans(cluster.KMeans):  # type: ignore[misc]
         if isinstance(self.init, str):
             seeding, usual = (plus_plus, 1) if self.init == "k-means++" else (random_rows, RESTARTS)
             random = np.random.default_rng(state.randint(2**31 - 1, size=4))
-            yield from (seeding(items, self.n_clusters, weights, random) for _ in range(restarts or usual))
+            yield from (seeded(seeding, items, self.n_clusters, weights, random) for _ in range(restarts or usual))
         elif callable(self.init):
             floats = rows.astype(_float_type(rows), copy=False)
             for _ in range(restarts or RESTARTS):

@@ -14,9 +14,9 @@ import safetensors.numpy
 from nearkin.errors import InputError
 from nearkin.io.atomic import replacing
 from nearkin.search.results import Array
-from nearkin.store.tree import Flattener, MissingFunction, rebuilt
+from nearkin.store.tree import Flattener, Incomplete, rebuilt
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LONGEST_HEADER = 100_000_000  # the container's own limit
 _KINDS = {"F": "f", "I": "i", "U": "u"}
 
@@ -40,6 +40,7 @@ def load(path: str | os.PathLike[str], /, **functions: Any) -> Any:
     """Open a model or an index. Its arrays are mapped from the file, and no code in it is run.
 
     A function of your own is passed again: as `metric`, as `vectoriser`, or under a derived column's name.
+    If the model only refers to its rows, `data` says where they are now, and `spark` is a session to read them with.
     """
     try:
         with Path(path).open("rb") as file:
@@ -51,7 +52,7 @@ def load(path: str | os.PathLike[str], /, **functions: Any) -> Any:
         raise InputError(f"{path} cannot be opened ({error.strerror}); check the name.") from error
     try:
         return _model_in(content, functions)
-    except (_Refusal, MissingFunction) as refusal:
+    except (_Refusal, Incomplete) as refusal:
         raise InputError(f"{path} {refusal}.") from None
     except Exception as error:  # whatever a damaged header makes the readers of its parts raise
         raise InputError(f"{path} is damaged; copy it again, or make the model anew.") from error

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.collection import is_large
 from nearkin.errors import InputError
 from nearkin.features.items import as_objects
 from nearkin.features.own import Own
@@ -24,6 +25,9 @@ _MODULES = {
     "features.encoding": ("AsObjects", "AsTheyAre", "Vectorised"),
     "features.guide": ("Guide",),
     "features.weighted": ("WeightedEncoder",),
+    "features.whole": ("Labelling",),
+    "learn.referred": ("Referred",),
+    "search.scanned": ("ScannedIndex",),
     "learn.tuning": ("Tuning",),
     "features.images": ("PictureColumn",),
     "features.projection": ("Projection",),
@@ -73,8 +77,8 @@ _MODULES = {
 TYPES = {name: f"nearkin.{module}" for module, names in _MODULES.items() for name in names}
 
 
-class MissingFunction(InputError):
-    """The model was made with a user's function, which `load` was not given."""
+class Incomplete(InputError):
+    """The model needs a user's function, or the rows that it refers to, and `load` does not have them."""
 
 
 class Flattener:
@@ -95,6 +99,8 @@ class Flattener:
             if id(value) not in self._seen:
                 self._seen[id(value)] = value, self._array(value)
             return self._seen[id(value)][1]
+        if is_large(value):
+            return {"reference": value.reference()}
         if isinstance(value, Own):
             return {"function": value.name}
         if is_dataclass(value) and type(value).__module__ == TYPES.get(type(value).__name__):
@@ -171,10 +177,17 @@ def rebuilt(tree: Any, arrays: Mapping[str, Array], functions: Mapping[str, Any]
         return array
     if "function" in tree:
         if (name := tree["function"]) not in functions:
-            raise MissingFunction(
+            raise Incomplete(
                 f"was made with a function or expression of your own; pass it again: nk.load(path, {name}=...)"
             )
         return Own(name, functions[name])
+    if "reference" in tree:
+        from nearkin.io.scans.opening import reopened
+
+        try:
+            return reopened(tree["reference"], functions.get("data"), functions.get("spark"))
+        except InputError as error:
+            raise Incomplete(error) from None
     if "table" in tree:
         import polars as pl
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 
 import nearkin as nk
 from nearkin.apps.cli import inputs
+from nearkin.apps.cli.engines import Engine, deliver_lazy
 from nearkin.apps.cli.inputs import about
 from nearkin.apps.cli.options import DataFile, Json, Likeness, Output, Reading
 from nearkin.apps.cli.terminal import deliver, note, print_json, printable, without_pictures
@@ -56,6 +58,7 @@ def cluster(
     how: Method,
     weights: Annotated[str | None, typer.Option(metavar="COL", help="The column of row weights.")] = None,
     likeness: Likeness,
+    engine: Engine,
     output: Output = None,
     save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model, for nearkin predict.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page with a map.")] = None,
@@ -63,16 +66,22 @@ def cluster(
     as_json: Json = False,
 ) -> None:
     """Divide the rows into clusters, and say what sets each apart."""
+    from nearkin.data.collection import is_large
     from nearkin.features.rows import as_rows
 
     _check_names(data, output, save, report)
-    rows = inputs.read(data, reading)
+    if report and engine.spark:
+        raise InputError("A report shows rows in memory; leave out --report or --spark.")
+    rows = engine.rows(data, reading, None, how.method == "kmeans" and report is None)
     with about(data):
-        rows, weights = as_rows(rows), weights and inputs.column(rows, weights)
+        rows, weights = rows if is_large(rows) else as_rows(rows), weights and inputs.column(rows, weights)
         model, curve = how.fitted(rows, weights, likeness.settings(rows, weights))
     inputs.note_left_out(model.encoder.left_out)
-    if output is not None:
-        deliver(_with_clusters(rows, model.labels), output)
+    if output is not None and is_large(rows):
+        table = partial(_block_with_clusters, model)
+        deliver_lazy(rows.tabulated(rows.blocks(table), table(rows.head)), output)
+    elif output is not None:
+        deliver(_with_clusters(rows, range(len(rows)), model.labels), output)
     if save is not None:
         nk.save(model, save)
         note(f"Saved {save}.")
@@ -97,14 +106,19 @@ def _check_names(data: Path, output: Path | None, save: Path | None, report: Pat
         inputs.check_model_name(save, data)
 
 
-def _with_clusters(rows: Any, labels: Any) -> Any:
+def _block_with_clusters(model: Any, part: Any) -> Any:
+    table = _with_clusters(part.rows, part.places, model.predict(part.rows))
+    return table if part.ids is None else table.insert_column(0, part.ids)
+
+
+def _with_clusters(rows: Any, places: Any, labels: Any) -> Any:
     """A table's columns, other than its pictures, and then the cluster. Vectors are only numbered."""
     import polars as pl
 
-    from nearkin.io.layout import distinct_names
+    from nearkin.io.writing import side_by_side
 
-    table = rows.drop(pl.selectors.binary()) if hasattr(rows, "columns") else pl.DataFrame({"row": range(len(rows))})
-    return pl.DataFrame(dict(zip(distinct_names([*table.columns, "cluster"]), [*table, labels], strict=True)))
+    table = rows.drop(pl.selectors.binary()) if hasattr(rows, "columns") else pl.DataFrame({"row": places})
+    return side_by_side([*table, pl.Series("cluster", labels)])
 
 
 def _inertia(model: Any) -> float:
@@ -126,7 +140,7 @@ def _as_dict(model: Any, curve: Any) -> dict[str, Any]:
 
 
 def _show(model: Any) -> None:
-    print(f"clusters {len(model.sizes):,}  ({len(model.labels):,} rows, {model.metric}, inertia {_inertia(model):.6g})")
+    print(f"clusters {len(model.sizes):,}  ({model.sizes.sum():,} rows, {model.metric}, inertia {_inertia(model):.6g})")
     print(f"\n{'cluster':>7}  {'rows':>9}  {'typical':>7}  telling")
     for number, (size, near, telling) in enumerate(zip(model.sizes, model.nearest(), model.telling(5), strict=True)):
         if near:  # a map may have empty nodes

@@ -25,6 +25,12 @@ _READ_KEYS = (
 
 
 def read(path: Path, settings: Sequence[str] | None, like: Any = None) -> Any:
+    keywords = reading_keywords(settings)
+    with naming_keys():
+        return nk.read(path, like=like, **keywords)
+
+
+def reading_keywords(settings: Sequence[str] | None) -> dict[str, Any]:
     keywords: dict[str, Any] = {}
     for key, _, value in (setting.partition("=") for setting in settings or ()):
         if one_of("--read", key, _READ_KEYS) in ("missing", "text"):
@@ -35,8 +41,13 @@ def read(path: Path, settings: Sequence[str] | None, like: Any = None) -> Any:
             raise InputError(f"skip_lines is {value!r}; give a number of lines.")
         else:
             keywords[key] = int(value) if key == "skip_lines" else value.replace("\\t", "\t")
+    return keywords
+
+
+@contextmanager
+def naming_keys() -> Iterator[None]:
     try:
-        return nk.read(path, like=like, **keywords)
+        yield
     except InputError as error:
         names_a_key = any(f"{key}=" in str(error) for key in _READ_KEYS)
         raise InputError(f"{error} (as --read KEY=VALUE)" if names_a_key else str(error)) from None
@@ -53,7 +64,7 @@ def about(*paths: Path | None) -> Iterator[None]:
 
 def column(data: Any, wanted: str) -> str:
     """A column by its name, else by `first`, `last` or its position from 1."""
-    from nearkin.features.tables import column_named, find_column
+    from nearkin.names import column_named, find_column
 
     names = column_names(data)
     place = {"first": "1", "last": str(len(names))}.get(wanted.lower(), wanted)
@@ -71,14 +82,23 @@ def columns(data: Any, options: Sequence[str] | None) -> list[str]:
 
 
 def column_names(data: Any) -> list[str]:
-    from nearkin.features.tables import is_table, numbered_names
+    from nearkin.features.tables import is_table
     from nearkin.features.vectors import as_matrix
+    from nearkin.names import numbered_names
 
+    data = in_sight(data)
     return list(data.columns) if is_table(data) else numbered_names(as_matrix(data).shape[1])
 
 
+def in_sight(data: Any) -> Any:
+    """The rows or, of a scan, the first few."""
+    from nearkin.data.collection import is_large
+
+    return data.head.rows if is_large(data) else data
+
+
 def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
-    if output and output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
+    if output and output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also an input, and would be lost; choose another name for -o.")
 
 

@@ -10,6 +10,7 @@ import typer
 
 import nearkin as nk
 from nearkin.apps.cli import inputs
+from nearkin.apps.cli.engines import Engine, deliver_lazy, in_memory
 from nearkin.apps.cli.inputs import about
 from nearkin.apps.cli.options import DataFile, Json, Likeness, Output, Reading, SaveAs
 from nearkin.apps.cli.terminal import deliver, draw, print_json, printable, without_pictures
@@ -40,9 +41,13 @@ class Learning:
             )
         return inputs.column(rows, self.target or "label")
 
+    def streams(self, path: Path) -> bool:
+        """A column of an array can be the target only in memory."""
+        return self.learner in ("knn", "bayes") and path.suffix.lower() != ".npy"
+
     def made(self, rows: Any, settings: dict[str, Any]) -> Any:
         kind = getattr(nk, LEARNERS[one_of("--learner", self.learner, LEARNERS)])
-        if settings["scale"] is None and not hasattr(rows, "columns"):
+        if settings["scale"] is None and not hasattr(inputs.in_sight(rows), "columns"):
             settings = settings | {"scale": False}  # an array is made a table only so that a column can be its target
         settings = settings | {"k": self.k, "votes": self.votes, "kernel": self.kernel, "task": self.task}
         given = {name: value for name, value in settings.items() if value is not None}
@@ -68,13 +73,15 @@ def evaluate(
         Path | None, typer.Option(metavar="OUT.html", help="Write a page with charts and mistakes.")
     ] = None,
     likeness: Likeness,
+    engine: Engine,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Score predictions of a column, on rows that were not learned from."""
     inputs.check_page_name(report)
-    rows = inputs.read(data, reading)
-    test_rows = None if test is None else inputs.read(test, reading, like=rows)
+    streams = learning.streams(data) and not (report or costs or groups or time or folds == "loo" or likeness.network)
+    rows = engine.rows(data, reading, None, streams)
+    test_rows = None if test is None else engine.rows(test, reading, inputs.in_sight(rows), streams)
     with about(data, test):
         target = learning.target_in(rows, data)
         groups, time = (name and inputs.column(rows, name) for name in (groups, time))
@@ -107,12 +114,13 @@ def fit(
         float | None, typer.Option(metavar="RATE", help="Answer 'unknown' for all but this share of strangers.")
     ] = None,
     likeness: Likeness,
+    engine: Engine,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
-    """Learn to predict a column, and save the model. It contains the rows."""
+    """Learn to predict a column, and save the model. It contains the rows or, if they are streamed, refers to them."""
     inputs.check_model_name(output, data)
-    rows = inputs.read(data, reading)
+    rows = engine.rows(data, reading, None, learning.streams(data) and not (unknown or likeness.network))
     with about(data):
         target, weights = learning.target_in(rows, data), weights and inputs.column(rows, weights)
         learner = learning.made(rows, likeness.settings(rows, target, weights) | {"unknown": unknown})
@@ -139,14 +147,17 @@ def predict(
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each class's probability.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show the examples or the evidence behind each.")] = False,
     output: Output = None,
+    engine: Engine,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Predict for each row of a file, in order."""
     import polars as pl
 
+    from nearkin.data.collection import is_large
+
     inputs.check_not_an_input(output, model, data)
-    fitted = nk.load(model)
+    fitted = engine.load(model)
     if not hasattr(fitted, "predict"):
         raise InputError(f"{model} is an index; use nearkin search on it, or make a model with nearkin fit.")
     is_clustering = hasattr(fitted, "centers")
@@ -154,10 +165,13 @@ def predict(
         raise InputError(f"{model} holds clusters, which have no explanations; leave --explain out.")
     if probabilities and is_clustering and not hasattr(fitted, "memberships"):
         raise InputError(f"{model} holds clusters with no soft memberships; leave --probabilities out.")
-    rows = inputs.read(data, reading, like=fitted)
+    rows = engine.rows(data, reading, fitted, streams=not explain)
+    if is_large(rows) and not explain:
+        with about(data):
+            return _predict_lazily(fitted, rows, probabilities, output, as_json)
     with about(data):
-        rows = _as_table(rows)
-        files = {"file": rows["file"].to_list()} if data.is_dir() else {}
+        rows = _as_table(rows.collect() if is_large(rows) else rows)
+        files = {"file": rows["file"].to_list()} if data.is_dir() and "file" in rows.columns else {}
         result = {"predictions": fitted.predict(rows).tolist()}
         table = files | {"prediction": pl.Series(result["predictions"], strict=False)}
         if probabilities:
@@ -176,13 +190,28 @@ def predict(
         deliver(pl.DataFrame(table), output)
     if as_json:
         print_json(result | ({"files": files["file"]} if files else {}))
+    return None
+
+
+def _predict_lazily(model: Any, rows: Any, with_shares: bool, output: Path | None, as_json: bool) -> None:
+    """Spark keeps no order, so there each result has its row's number."""
+    from nearkin.features.answering import classes_of, tabulated
+
+    results = tabulated(model, rows, with_shares, has_lead=not rows.is_ordered)
+    if output or not as_json:
+        deliver_lazy(results, output)
+    if as_json:
+        table = in_memory(results) if rows.is_ordered else in_memory(results).sort(rows.ids).drop(rows.ids)
+        shares = {"classes": classes_of(model), "probabilities": table[:, 1:].to_numpy()} if with_shares else {}
+        print_json({"predictions": table["prediction"].to_list(), **shares})
 
 
 def _as_table(rows: Any) -> Any:
     """An array as a table with numbered columns, so that one of them can be the target."""
+    from nearkin.data.collection import is_large
     from nearkin.features.table_encoder import framed
 
-    return framed(rows)
+    return rows if is_large(rows) else framed(rows)
 
 
 def _described(settings: Any) -> str:
@@ -201,7 +230,7 @@ def _text(value: Any) -> str:
 
 def _show(result: nk.Evaluation) -> None:
     doing_nothing = "the mean" if result.classes is None else "the commonest label"
-    how = f"{result.method}, {len(result.rows):,} rows"
+    how = f"{result.method}, {result.tested:,} rows"
     print(f"{result.score_name:<9}{result.score:.4f} +/- {result.spread:.4f}  ({how})")
     print(f"baseline {result.baseline:.4f}  (always {doing_nothing})")
     print("also     " + ", ".join(f"{name} {value:.4g}" for name, value in result.measures.items()))

@@ -8,8 +8,9 @@ import typer
 
 import nearkin as nk
 from nearkin.apps.cli import inputs
+from nearkin.apps.cli.engines import Engine
 from nearkin.apps.cli.options import Json, Names, Output, Reading
-from nearkin.apps.cli.terminal import deliver, note, print_json, ranked_table
+from nearkin.apps.cli.terminal import deliver, note, print_json
 from nearkin.errors import InputError
 
 Column = Annotated[str | None, typer.Option(metavar="COL", help="If it has no usual name.")]
@@ -48,6 +49,7 @@ def recommend(
     where: Annotated[str | None, typer.Option(help="Only items that pass, as in SQL: \"genres LIKE '%War%'\".")] = None,
     evaluate: Annotated[bool, typer.Option("--evaluate", help="Score it on each user's last five items.")] = False,
     learning: Learning,
+    engine: Engine,
     save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the recommender, such as shop.kin.")] = None,
     output: Output = None,
     reading: Reading = None,
@@ -69,7 +71,7 @@ def recommend(
         if evaluate or learning != Learning():
             raise InputError(f"{ratings} is fitted already; give the file of ratings to evaluate, or to fit anew.")
     else:
-        events = inputs.read(ratings, reading)
+        events = engine.rows(ratings, reading, None, streams=not evaluate)
         keywords = learning.keywords(events)
         with inputs.about(ratings):
             if evaluate:
@@ -95,6 +97,8 @@ def recommend(
 def _as_table(model: Any, asked: list[Any], found: Any, is_similar: bool) -> Any:
     import polars as pl
 
+    from nearkin.io.writing import ranked_table
+
     table = model.known.items.table
     columns = [
         pl.Series("item", found.ids.values.tolist()),
@@ -104,4 +108,4 @@ def _as_table(model: Any, asked: list[Any], found: Any, is_similar: bool) -> Any
     if table is not None:
         shown = [one for one in table if one.dtype == pl.String and one.name != table.columns[0]][:MOST_SHOWN]
         columns += [one.gather(model.known.items.names.find(found.ids.values)) for one in shown]
-    return ranked_table(pl.Series("like" if is_similar else "user", asked), found.ids, columns)
+    return ranked_table(pl.Series("like" if is_similar else "user", asked), list(map(len, found.ids)), columns)

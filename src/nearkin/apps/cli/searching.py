@@ -10,9 +10,10 @@ import typer
 
 import nearkin as nk
 from nearkin.apps.cli import inputs
+from nearkin.apps.cli.engines import Engine, deliver_lazy
 from nearkin.apps.cli.inputs import about
 from nearkin.apps.cli.options import DataFile, Json, Likeness, Names, Output, Reading, SaveAs
-from nearkin.apps.cli.terminal import deliver, print_json, printable, ranked_table
+from nearkin.apps.cli.terminal import deliver, print_json, printable
 from nearkin.errors import InputError
 
 Ids = Annotated[str | None, typer.Option(metavar="COL", help="The column that names the rows. Else: 0, 1, 2, ...")]
@@ -27,12 +28,13 @@ def index(
     ids: Ids = None,
     target_recall: Annotated[float, typer.Option(help="Below 1, search is approximate, and quicker.")] = 1.0,
     likeness: Likeness,
+    engine: Engine,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
-    """Index a file's rows, and save the index. It contains the rows."""
+    """Index a file's rows, and save the index. It contains the rows or, if they are streamed, refers to them."""
     inputs.check_model_name(output, data)
-    built = _built(data, ids, likeness, reading, target_recall)
+    built = _built(data, ids, likeness, engine, reading, target_recall == 1, target_recall)
     nk.save(built, output)
     if as_json:
         print_json(
@@ -60,27 +62,36 @@ def search(
     show: Annotated[Names, typer.Option(metavar="COLS", help="The columns to print with each match.")] = None,
     ids: Ids = None,
     likeness: Likeness,
+    engine: Engine,
     output: Output = None,
     reading: Reading = None,
     as_json: Json = False,
 ) -> None:
     """Find the rows nearest to each query, or to one of the rows."""
+    from nearkin.data.collection import is_large
     from nearkin.store.file import is_model_file
 
     if sum(map(bool, (queries, like, text))) != 1:
         raise InputError("Give either a file of queries or --like ID or --text TEXT.")
     inputs.check_not_an_input(output, data, queries)
+    streams = not (distinct or any("=" in one for one in like or ()))
     if not is_model_file(data):
-        searched = _built(data, ids, likeness, reading)
-    elif not isinstance(searched := nk.load(data), nk.Index):
+        searched = _built(data, ids, likeness, engine, reading, streams)
+    elif not hasattr(searched := engine.load(data), "within"):
         raise InputError(f"{data} is a model; use nearkin predict with it, or make an index with nearkin index.")
     elif ids or likeness.metric not in (None, searched.metric) or replace(likeness, metric=None) != Likeness():
         raise InputError(f"{data} is indexed already; give --metric, --ids, --scale and columns to nearkin index.")
-    rows: Any = text if queries is None else inputs.read(queries, reading, like=searched)
+    if not (streams or isinstance(searched, nk.Index)):
+        raise InputError(f"--distinct and --like COL=VALUE need the rows of {data} in memory; leave them out.")
+    rows: Any = text if queries is None else engine.rows(queries, reading, searched, not (as_json or show))
     with about(queries or data):
-        distinct = distinct and (distinct if searched.table is None else inputs.column(searched.table, distinct))
+        table = _table_in_sight(searched)
+        how = {"distinct": distinct if table is None else inputs.column(table, distinct)} if distinct else {}
+        if is_large(rows) and not (as_json or show):
+            return deliver_lazy(searched.search(rows, k, where, **how), output)
+        rows = rows.whole().rows if is_large(rows) else rows
         asked: Any = [_id_in(searched, one) for one in like] if like else text or list(range(len(rows)))
-        found = searched.like(asked, k, where, distinct) if like else searched.search(rows, k, where, distinct)
+        found = searched.like(asked, k, where, **how) if like else searched.search(rows, k, where, **how)
         matched = _matched_rows(searched, found, show)
     if output or not as_json:
         deliver(_as_table(asked, found, matched), output)
@@ -88,29 +99,47 @@ def search(
         each = iter(() if matched is None else matched.iter_rows(named=True))
         shown = {} if matched is None else {"rows": [[next(each) for _ in own] for own in found.ids]}
         print_json({"queries": asked, "ids": found.ids, "distances": found.distances, **shown})
+    return None
 
 
-def _built(path: Path, ids: Ids, likeness: Likeness, reading: Reading, target_recall: float = 1.0) -> nk.Index:
-    rows = inputs.read(path, reading)
+def _built(
+    path: Path,
+    ids: Ids,
+    likeness: Likeness,
+    engine: Engine,
+    reading: Reading,
+    streams: bool,
+    target_recall: float = 1.0,
+) -> Any:
+    rows = engine.rows(path, reading, None, streams and not likeness.network, ids)
     with about(path):
         settings = likeness.settings(rows)
-        if ids and not hasattr(rows, "columns"):
+        if ids and not hasattr(inputs.in_sight(rows), "columns"):
             raise InputError("An array has no column of ids; leave --ids out.")
-        built = nk.build_index(rows, ids=ids and inputs.column(rows, ids), target_recall=target_recall, **settings)
+        built = nk.build_index(
+            rows,
+            ids=ids and (ids if engine.spark else inputs.column(rows, ids)),
+            target_recall=target_recall,
+            **settings,
+        )
     inputs.note_left_out(built.encoder.left_out)
     return built
 
 
-def _id_in(searched: nk.Index, text: str) -> Any:
+def _table_in_sight(searched: Any) -> Any:
+    return searched.table if isinstance(searched, nk.Index) else searched.source.head.table
+
+
+def _id_in(searched: Any, text: str) -> Any:
     import polars as pl
 
     from nearkin.features.columns import levels
-    from nearkin.features.tables import find_column, plain_spelling
+    from nearkin.names import find_column, plain_spelling
 
     name, equals, value = text.partition("=")
     table = searched.table if equals else None
     if table is None or (found := find_column(table.columns, name)) is None:
-        return int(text) if searched.next_id is not None and text.removeprefix("-").isdecimal() else text
+        return int(text) if not searched.has_text_ids and text.removeprefix("-").isdecimal() else text
     cells, number = table[found], pl.Series([value]).cast(pl.Float64, strict=False)[0]
     is_equal = (
         cells == number if cells.dtype.is_float() and number is not None else levels(cells) == plain_spelling(value)
@@ -131,7 +160,7 @@ def _is_vectors(column: Any) -> bool:
 def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
     import polars as pl
 
-    if (table := searched.table) is None:
+    if (table := _table_in_sight(searched)) is None:
         return None
     names = inputs.columns(table, show) or [
         one.name for one in table if one.dtype != pl.Binary and not _is_vectors(one)
@@ -145,6 +174,8 @@ def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
 def _as_table(asked: Any, found: Any, matched: Any) -> Any:
     import polars as pl
 
+    from nearkin.io.writing import ranked_table
+
     columns = [
         pl.Series("id", _flat(found.ids).tolist()),
         pl.Series("distance", _flat(found.distances)),
@@ -153,4 +184,4 @@ def _as_table(asked: Any, found: Any, matched: Any) -> Any:
             for one in (() if matched is None else matched)
         ),
     ]
-    return ranked_table(pl.Series("query", asked, strict=False), found.ids, columns)
+    return ranked_table(pl.Series("query", asked, strict=False), list(map(len, found.ids)), columns)

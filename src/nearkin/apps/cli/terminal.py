@@ -7,7 +7,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,31 +57,23 @@ def _cell(value: object) -> str:
     return printable(text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "...")
 
 
-def ranked_table(asked: pl.Series, ranked: Iterable[Sized], columns: Iterable[pl.Series]) -> pl.DataFrame:
-    """A row for each result in the lists of `ranked`: what was asked, the result's rank from 1, then `columns`."""
-    import numpy as np
-    import polars as pl
-
-    from nearkin.io.layout import distinct_names
-
-    sizes = np.array([len(own) for own in ranked], int)
-    ranks = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1
-    whole = [asked.gather(np.repeat(np.arange(len(sizes)), sizes)), pl.Series("rank", ranks), *columns]
-    return pl.DataFrame(dict(zip(distinct_names([column.name for column in whole]), whole, strict=True)))
-
-
 def deliver(table: pl.DataFrame, output: Path | None) -> None:
     """Write a result to a file if one is named; else draw it for a person, or print CSV for a pipe."""
-    from nearkin.io import csv_text, write_table
+    deliver_blocks([table], output)
+
+
+def deliver_blocks(tables: Iterable[pl.DataFrame], output: Path | None) -> None:
+    from nearkin.io.writing import csv_text, write_blocks
 
     if output is not None:
-        write_table(table, output)
-        note(f"Wrote {len(table):,} rows to {output}.")
-    elif sys.stdout.isatty():
-        for start in range(0, max(len(table), 1), MOST_DRAWN_ROWS):
-            draw(table.columns, table.slice(start, MOST_DRAWN_ROWS).iter_rows())
-    else:
-        sys.stdout.write(csv_text(table))
+        return note(f"Wrote {write_blocks(tables, output):,} rows to {output}.")
+    for number, table in enumerate(tables):
+        if sys.stdout.isatty():
+            for start in range(0, max(len(table), 1), MOST_DRAWN_ROWS):
+                draw(table.columns, table.slice(start, MOST_DRAWN_ROWS).iter_rows())
+        else:
+            sys.stdout.write(csv_text(table, header=not number))
+    return None
 
 
 class _Notes(logging.Handler):

@@ -10,9 +10,10 @@ import numpy as np
 from nearkin.evaluation.result import Evaluation
 from nearkin.evaluation.trials import given
 from nearkin.features.sparse import Sparse
-from nearkin.features.tables import is_table, numbered_names
+from nearkin.features.tables import is_table
 from nearkin.features.targets import Labelled
 from nearkin.learn.explanation import Explanation, Neighbour, Shares
+from nearkin.names import numbered_names
 
 MOST_MISTAKES, MOST_NEIGHBOURS, MOST_COLUMNS = 6, 5, 8
 THUMBNAIL = 128

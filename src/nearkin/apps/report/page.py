@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from nearkin.apps.report import figures
 from nearkin.apps.report.mistakes import short, worst_mistakes
 from nearkin.apps.report.plane import plane_of
+from nearkin.errors import InputError
 from nearkin.evaluation.measures import TITLES
 from nearkin.evaluation.result import Evaluation
 from nearkin.io.atomic import replacing
@@ -22,6 +23,8 @@ def write_report(
     result: Evaluation, path: str | os.PathLike[str], title: str, column_costs: Mapping[str, float] | None = None
 ) -> None:
     """Write a page that needs no script and no network. It shows some of the data's rows."""
+    if result.rows is None:
+        raise InputError("A report shows rows, and these were not in memory; evaluate a sample of them for it.")
     costs = _largest(column_costs or {})
     write_page("page.html", path, title=title, left_out=result.left_out, costs=costs, **_parts(result))
 

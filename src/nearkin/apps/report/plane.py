@@ -9,7 +9,8 @@ from nearkin.errors import InputError
 from nearkin.evaluation.result import Evaluation
 from nearkin.features.encoding import Encoding
 from nearkin.features.sparse import Sparse
-from nearkin.features.tables import is_table, numbered_names
+from nearkin.features.tables import is_table
+from nearkin.names import numbered_names
 from nearkin.search.index import build_index
 from nearkin.search.results import Array, Positions
 

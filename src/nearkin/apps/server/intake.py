@@ -12,7 +12,8 @@ import numpy as np
 from nearkin.apps.server.refusal import Refusal
 from nearkin.features.encoding import AsObjects, AsTheyAre
 from nearkin.features.table_encoder import names_of
-from nearkin.features.tables import as_table, find_column
+from nearkin.features.tables import as_table
+from nearkin.names import find_column
 
 MOST_CHOICES = 50
 WIDEST_EXAMPLE = 100_000

@@ -15,7 +15,7 @@ from nearkin.apps.server.served import Served
 from nearkin.apps.server.snapshots import State
 from nearkin.apps.server.store import Store
 from nearkin.apps.server.writer import Proposal, Writer
-from nearkin.features.tables import listed
+from nearkin.names import listed
 
 Reply = dict[str, Any]
 

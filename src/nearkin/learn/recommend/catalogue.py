@@ -11,10 +11,11 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.features.events import id_column
-from nearkin.features.tables import as_table, find_column, is_table
+from nearkin.features.tables import as_table, is_table
 from nearkin.kernels.recommending import Links
 from nearkin.learn.recommend.names import like, positions
 from nearkin.learn.recommend.signals import links_of
+from nearkin.names import find_column
 from nearkin.search.index import Index, build_index
 from nearkin.search.results import Array, Mask, Matches
 from nearkin.search.segment import Ids
@@ -31,7 +32,9 @@ def described(data: Any, name: str, what: str) -> Index | None:
     table = with_id_column(as_table(data), name, what)
     if table.width < 2:
         raise InputError(f"The {what} have no column but their ids; add some that describe them.")
-    return build_index(table, ids=table.columns[0], target_recall=0.9 if len(table) > 50_000 else 1)
+    return build_index(  # type: ignore[no-any-return]
+        table, ids=table.columns[0], target_recall=0.9 if len(table) > 50_000 else 1
+    )
 
 
 def with_id_column(table: pl.DataFrame, name: str, what: str) -> pl.DataFrame:

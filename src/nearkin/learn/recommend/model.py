@@ -9,10 +9,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from nearkin.data.collection import Part, is_large
 from nearkin.errors import InputError, whole_number
-from nearkin.features.events import EventColumns, Events
+from nearkin.features.events import EventColumns, Events, id_column
+from nearkin.features.rows import as_collection
 from nearkin.features.tables import as_table
+from nearkin.io.writing import ranked_table
 from nearkin.kernels.recommending import Links
 from nearkin.learn.recommend import signals
 from nearkin.learn.recommend.catalogue import described, with_id_column
@@ -22,6 +26,7 @@ from nearkin.learn.recommend.names import positions
 from nearkin.learn.recommend.ratings import Usual
 from nearkin.learn.recommend.signals import Blend, Scorer, blended, no_links
 from nearkin.learn.recommend.waiting import histories_of, with_events
+from nearkin.names import column_named
 from nearkin.search.ids import as_ids
 from nearkin.search.index import Index
 from nearkin.search.results import Array, Mask, Neighbours, Positions, Ragged
@@ -78,6 +83,8 @@ class RecommenderModel:
 
         For someone new, give instead the items that they `liked`, the latest last, or their own `features`, or both.
         """
+        if is_large(users) and liked is None and features is None:
+            return self._tabulated(as_collection(users), k, where)  # type: ignore[no-any-return]
         if liked is None and features is None:
             ids = self.users if users is None else as_ids(users)
             selves, asked = histories_of(ids, self.known, self.waiting)
@@ -100,6 +107,20 @@ class RecommenderModel:
                 "Nothing liked is known for %s of %s; they get the popular items.", found.fallback.sum(), len(asked)
             )
         return found
+
+    def _tabulated(self, users: Any, k: int, where: Any) -> Any:
+        """For users who are not in memory: a row for each recommendation."""
+        name = users.ids or column_named(users.columns, self.columns.user)
+
+        def table(part: Part) -> pl.DataFrame:
+            asked = id_column(part.rows[name] if part.ids is None else part.ids)
+            found = self.recommend(asked.to_numpy(), k, where)
+            items = pl.Series("item", found.ids.values, pl.String if self.items.dtype == object else pl.Int64)
+            return ranked_table(asked, np.diff(found.ids.starts), [items, pl.Series("score", found.scores.values)])
+
+        with users.naming(users.head):
+            example = table(users.head[:1])
+        return users.tabulated(users.blocks(table, 64 * k), example)
 
     def similar(self, items: Any = None, k: int = 10, where: Any = None, features: Any = None) -> Recommendations:
         """Up to k items like each of these; or like each row of `features`, which describe items that are new."""

@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any, NoReturn
 
+from nearkin.data.collection import is_large
 from nearkin.errors import InputError, one_of, whole_number
 from nearkin.features.events import EventColumns, Events, as_events_table
+from nearkin.features.rows import as_collection
 from nearkin.learn.recommend.catalogue import described
 from nearkin.learn.recommend.knowledge import Knowledge
 from nearkin.learn.recommend.model import RecommenderModel
@@ -58,12 +60,14 @@ class Recommender:
         users: Any = None,
     ) -> RecommenderModel:
         """Columns left out are found by their usual names. `items` and `users` are tables that describe those."""
-        table = as_events_table(events)
+        rows = as_collection(events) if is_large(events) else None
+        table = as_events_table(events if rows is None else rows.head.rows)
         columns = EventColumns.of(table, user=user, item=item, rating=rating, time=time)
         if columns.time is None and self.recency not in (None, math.inf):
             raise InputError("recency needs the events' times; name their column as time, or leave recency out.")
         people, things = described(users, columns.user, "users"), described(items, columns.item, "items")
-        known = Knowledge.of(Events.of(table, columns), people, things, int(self.neighbours), self.shrinkage)
+        read = Events.of(table, columns) if rows is None else Events.of_blocks(rows, columns)
+        known = Knowledge.of(read, people, things, int(self.neighbours), self.shrinkage)
         free = ["recency"] * (self.recency is None and columns.time is not None)
         if self.blend is None:
             free += ["popularity", "users"] + ["content"] * (things is not None) + ["visitors"] * (people is not None)

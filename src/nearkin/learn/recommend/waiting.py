@@ -8,10 +8,10 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.features.events import EventColumns, Events, as_events_table, by_name
-from nearkin.features.tables import find_column
 from nearkin.learn.recommend.histories import Histories
 from nearkin.learn.recommend.knowledge import Knowledge
 from nearkin.learn.recommend.names import is_text, like, positions
+from nearkin.names import find_column
 from nearkin.search.results import Array, Positions
 from nearkin.search.segment import Ids
 

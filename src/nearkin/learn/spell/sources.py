@@ -12,8 +12,9 @@ from typing import Any
 
 from nearkin.errors import InputError
 from nearkin.features.rows import is_gap
-from nearkin.features.tables import as_table, column_named, find_column, is_table, listed
+from nearkin.features.tables import as_table, is_table
 from nearkin.learn.spell.words import plain_words
+from nearkin.names import column_named, find_column, listed
 
 TEXT_NAMES, _COUNT_NAMES = ("query", "word", "term", "text", "search"), ("count", "frequency", "freq", "searches", "n")
 _WHO_OR_WHEN = re.compile(r"(?i)(id|user|time|timestamp|(^|[ _])ts|date|day|year|rank|index)$")
