@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench accuracy
+.PHONY: demo test test-arm lint bench accuracy
 
 demo: .venv/has-test
 	$(BIN)/python examples/sample_data.py build/demo
@@ -12,6 +12,9 @@ demo: .venv/has-test
 
 test: .venv/has-test
 	$(BIN)/python -m pytest -q
+
+test-arm:
+	bash tools/test_arm.sh
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

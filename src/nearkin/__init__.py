@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from nearkin.store.file import load as load
     from nearkin.store.file import save as save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "apps.report": ("write_report",),

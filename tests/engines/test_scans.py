@@ -160,11 +160,10 @@ def test_an_array_takes_its_labels_and_a_mask_as_arrays(tmp_path):
 
 @pytest.mark.parametrize("name", ["out.parquet", "out.csv"])
 def test_an_interrupted_write_leaves_nothing(folder, tmp_path, name):
-    calls = []
+    interrupts = [True]
 
     def impatient(item):
-        calls.append(item)
-        if len(calls) == 1 + 1_000 + 1_200:  # the fit, the first look, and most of the pass
+        if item["features"] == ROWS[1_400].tolist() and interrupts and interrupts.pop():
             raise KeyboardInterrupt
         return item["features"]
 
@@ -172,7 +171,7 @@ def test_an_interrupted_write_leaves_nothing(folder, tmp_path, name):
     results = model.predict(nk.scan(folder, "id", "1MB"))
     with pytest.raises(KeyboardInterrupt):
         results.write(tmp_path / name)
-    assert os.listdir(tmp_path) == ["rows"]
+    assert list(tmp_path.iterdir()) == [folder]
     results.write(tmp_path / name)
     assert nk.read(tmp_path / name).rows() == [(one, 0) for one in TABLE["id"]]
 

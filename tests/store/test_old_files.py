@@ -96,3 +96,12 @@ def test_format_2_recommender_and_speller():
 def test_format_2_choosers(name, answer):
     chooser = format_2(name).updated({"x": 11, "kind": "b"}, answer, user="ann")
     assert (chooser.learned, chooser.predict({"x": 11, "kind": "b"})) == (41, answer)
+
+
+def test_format_3_models_of_scans(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent / "format3")
+    assert nk.load("scanned_index.kin").search({"size": 20.6}, 2).ids.tolist() == [["e", "d"]]
+    assert nk.load("scanned_knn.kin", data="rows.csv").predict({"size": [0, 30]}).tolist() == ["small", "big"]
+    clusters = nk.load("scanned_kmeans.kin")
+    assert (clusters.labels, clusters.sizes.tolist()) == (None, [3, 3])
+    assert clusters.nearest()[clusters.predict({"size": 1})[0]][0].cells["name"] == "b"

@@ -124,6 +124,10 @@ class Collection(ABC):
     def blocks(self, function: Callable[[Part], Result], row_bytes: int = 0) -> Data[Result]:
         return self.parts(row_bytes).map(partial(_naming_rows, function))
 
+    def blocks_to_keep(self, function: Callable[[Part], Result]) -> Data[Result]:
+        """`blocks`, of the size that suits many light passes."""
+        return self.blocks(function)
+
     def naming(self, part: Part) -> AbstractContextManager[None]:
         """For work on the head or the sample."""
         return part.naming_rows()

@@ -137,7 +137,7 @@ def plain_errors() -> Iterator[None]:
             raise InputError(mistake[1]) from None
         if missing := re.search(r"ModuleNotFoundError: (No module named \S+)", str(error)):
             raise InputError(
-                f"Spark's executors say: {missing[1]}; install nearkin[spark] in the Python that PYSPARK_PYTHON names."
+                f"Spark's executors say: {missing[1]}; set PYSPARK_PYTHON to a Python that has nearkin[spark]."
             ) from None
         raise
 

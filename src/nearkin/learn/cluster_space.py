@@ -10,7 +10,7 @@ from nearkin.data import Data, InMemory
 from nearkin.data.collection import Part, is_large
 from nearkin.errors import InputError, whole_number
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
-from nearkin.features.items import Items, check_values
+from nearkin.features.items import Items, check_values, dense
 from nearkin.features.rows import as_collection, as_rows
 from nearkin.features.sparse import Sparse
 from nearkin.features.tables import is_table
@@ -55,7 +55,7 @@ class Space:
         if whole and isinstance(first := (encoder := space.encoder).encode(some.rows[:1]), Sparse):
             keys = rows.blocks(lambda part: keys_of(encoder.encode(part.rows))).fold(np.asarray, np.union1d)
             space = replace(space, keys=None if len(keys) == first.width else keys)
-        return space, rows.blocks(partial(space.block, weights))
+        return space, rows.blocks_to_keep(partial(space.block, weights))
 
     def block(self, weights: Any, part: Part) -> Points:
         """One of many. Only a table that is not just vectors is kept, for the rows that are shown."""
@@ -63,7 +63,8 @@ class Space:
         check_values(items := self.encoder.encode(rows))
         shown = [] if not is_table(rows) else [one for one in rows if not hasattr(one.dtype, "inner")]
         shown = shown if part.ids is None else [part.ids, *shown]
-        return replace(self._points(items, amounts, type(rows)(shown) if shown else None), numbers=part.places)
+        points = self._points(items, amounts, type(rows)(shown) if shown else None)
+        return replace(points, items=_narrowest(points.items), numbers=part.places)
 
     @staticmethod
     def _of(
@@ -176,6 +177,17 @@ def squares_to_own(items: Items, centres: Matrix, labels: Array) -> Array:
     block = (SparseBlock if isinstance(items, Sparse) else PlainBlock)(items, None, np.zeros(items.shape[1]))
     block.labels = labels
     return block.squares(centres)
+
+
+def _narrowest(items: Items) -> Items:
+    """Spark's vectors are float64 even when they were made of float32, and every pass would move twice the bytes."""
+    with np.errstate(over="ignore"):
+        is_single = (
+            not isinstance(items, Sparse)
+            and items.dtype == np.float64
+            and all(np.array_equal(some, some.astype(np.float32)) for some in (items[:1], items))
+        )
+    return dense(items).astype(np.float32) if is_single else items
 
 
 def _is_zero(items: Items) -> Array:

@@ -58,7 +58,7 @@ class Engine:
             from pyspark.errors import PySparkException
             from pyspark.sql import SparkSession
         except ImportError:
-            raise InputError("--spark needs PySpark; install it with: pip install 'nearkin[spark]'.") from None
+            raise InputError("--spark needs PySpark; install nearkin with its extra: pip install '.[spark]'.") from None
         master = str(self.spark)
         if not re.fullmatch(r"local(\[.+\])?|local-cluster\[.+\]|yarn|(spark|sc|k8s)://.+", master):
             raise InputError(f"--spark is {master!r}; give local[4], yarn, spark://host:7077 or sc://host.")

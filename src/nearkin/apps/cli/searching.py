@@ -127,7 +127,13 @@ def _built(
 
 
 def _table_in_sight(searched: Any) -> Any:
-    return searched.table if isinstance(searched, nk.Index) else searched.source.head.table
+    return (
+        searched.table
+        if isinstance(searched, nk.Index)
+        else searched.source.head.rows
+        if searched.source.columns
+        else None
+    )
 
 
 def _id_in(searched: Any, text: str) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate
@@ -21,7 +21,17 @@ from nearkin.data import Data
 from nearkin.data.collection import Part
 from nearkin.data.spark import DIGEST, Batches, OnSpark
 from nearkin.errors import InputError
-from nearkin.io.scans.scan import HEAD_ROWS, Scan, check_distinct, evenly, is_vectors, part_of, repeated, row_size
+from nearkin.io.scans.scan import (
+    HEAD_ROWS,
+    Result,
+    Scan,
+    check_distinct,
+    evenly,
+    is_vectors,
+    part_of,
+    repeated,
+    row_size,
+)
 from nearkin.names import column_named
 
 
@@ -63,6 +73,10 @@ class SparkScan(Scan):
             return OnSpark(frame, opened, *sizes)
         return OnSpark(frame.withColumn(DIGEST, self._hash), opened, *sizes, survey.digest)
 
+    def blocks_to_keep(self, function: Callable[[Part], Result]) -> Data[Result]:
+        """The JVM copies a block several times on its way out, which is quicker if it is small."""
+        return self.blocks(function, int(7 * row_size(self.head.rows)))
+
     def whole(self) -> Part:
         if len(self.head) == len(self):
             return self.head
@@ -79,8 +93,8 @@ class SparkScan(Scan):
         return named
 
     def watched(self) -> SparkScan:
-        watched = replace(self, is_watched=True)
-        vars(watched).update(_survey=self._survey, head=self.head)
+        vars(watched := replace(self, is_watched=True)).update(head=self.head)
+        _ = watched._survey
         return watched
 
     def reference(self) -> dict[str, Any]:
@@ -90,7 +104,7 @@ class SparkScan(Scan):
         return facts | {"engine": "spark", "digest": self._survey.digest}
 
     def is_like(self, reference: dict[str, Any]) -> bool:
-        return self._survey.digest == reference["digest"]  # type: ignore[no-any-return]
+        return bool(self._survey.digest == reference["digest"])
 
     def tabulated(self, blocks: Data[pl.DataFrame], example: pl.DataFrame) -> Any:
         """Columns that came from the frame keep their types."""
@@ -132,8 +146,17 @@ class SparkScan(Scan):
             self.ids
         )
         has_gap = reduce(or_, (_column(name).isNull() for name in needed), functions.lit(False))
-        facts = functions.count("*"), functions.sum(self._hash), functions.max(has_gap)
-        found = sorted(self._plain.groupBy(functions.spark_partition_id()).agg(*facts).collect())
+        facts = (
+            functions.count("*"),
+            functions.sum(self._hash if self.is_watched else functions.lit(0)),
+            functions.max(has_gap),
+        )
+        found = sorted(
+            (self._plain if self.is_watched else self.frame)
+            .groupBy(functions.spark_partition_id())
+            .agg(*facts)
+            .collect()
+        )
         numbers, counts, digests, gaps = zip(*found, strict=True)
         if any(gaps):
             _part(pl.DataFrame(self._plain.where(has_gap).limit(1).toArrow()), 0, self.ids)

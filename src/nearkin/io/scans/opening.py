@@ -100,6 +100,6 @@ def reopened(reference: dict[str, Any], data: Any = None, spark: Any = None) -> 
         raise InputError(f"refers to rows that cannot be read ({error}); if they have moved, pass data=") from None
     if isinstance(rows, FileScan) == is_spark:
         raise InputError(f"was made from rows {'on Spark' if is_spark else 'in files'}; pass them in that form")
-    if not rows.is_like(reference):
+    if not (rows := rows.watched()).is_like(reference):
         raise InputError("refers to rows that have changed since it was made; make it again")
-    return rows.watched()  # type: ignore[no-any-return]
+    return rows  # type: ignore[no-any-return]
