@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import nearkin as nk
 from nearkin.apps.cli import run
 
 ROWS = np.random.default_rng(0).normal(size=(900, 3)).round(3)
@@ -58,7 +59,9 @@ def test_search_and_clusters(nearkin, how):
     assert nearkin(f"search rows.npy few.npy -k 2 {how}").out == nearkin("search rows.npy few.npy -k 2").out
     nearkin(f"cluster rows --columns x -k 2 -o out.parquet {how}")
     nearkin("cluster rows.csv --columns x -k 2 -o whole.parquet")
-    ours, whole = (pl.read_parquet(name).select("x", "cluster").sort("x") for name in ("out.parquet", "whole.parquet"))
+    ours, whole = (
+        nk.scan(name).collect().select("x", "cluster").sort("x") for name in ("out.parquet", "whole.parquet")
+    )
     assert ours.equals(whole)
 
 
