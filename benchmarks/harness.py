@@ -61,7 +61,7 @@ def run(contest: Contest, rounds: int) -> Outcome:
         for name, entrant in close.items():
             times[name].append(_seconds(entrant))
     medians = {name: statistics.median(each) for name, each in times.items()}
-    return Outcome(medians, {name: _megabytes(entrant) for name, entrant in close.items()}, remark)
+    return Outcome(medians, {name: megabytes(entrant) for name, entrant in close.items()}, remark)
 
 
 def _seconds(entrant: Callable[[], Any]) -> float:
@@ -72,7 +72,7 @@ def _seconds(entrant: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def _megabytes(entrant: Callable[[], Any]) -> float:
+def megabytes(entrant: Callable[[], Any]) -> float:
     """How far one more run raises this process's resident memory. It takes Linux and glibc to tell."""
     if platform.libc_ver()[0] != "glibc":
         return float("nan")
