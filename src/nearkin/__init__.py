@@ -23,20 +23,20 @@ if TYPE_CHECKING:
     from nearkin.io.scans.opening import scan as scan
     from nearkin.learn.auto import Auto as Auto
     from nearkin.learn.bayes import NaiveBayes as NaiveBayes
-    from nearkin.learn.bayes import posterior as posterior
     from nearkin.learn.hierarchy import Hierarchy as Hierarchy
     from nearkin.learn.hierarchy import HierarchyModel as HierarchyModel
     from nearkin.learn.kmeans import KMeans as KMeans
     from nearkin.learn.kmeans_model import KMeansModel as KMeansModel
     from nearkin.learn.knn import KNN as KNN
     from nearkin.learn.knn_model import KNNModel as KNNModel
+    from nearkin.learn.posterior import posterior as posterior
     from nearkin.learn.recommend.recommender import Recommender as Recommender
     from nearkin.learn.som import SOM as SOM
     from nearkin.learn.som import SOMModel as SOMModel
     from nearkin.learn.spell.speller import Speller as Speller
     from nearkin.learn.svm import SVM as SVM
+    from nearkin.search.building import build_index as build_index
     from nearkin.search.index import Index as Index
-    from nearkin.search.index import build_index as build_index
     from nearkin.search.metrics import Minkowski as Minkowski
     from nearkin.search.network import network as network
     from nearkin.search.pairwise import pairwise as pairwise
@@ -62,7 +62,8 @@ _EXPORTS = {
     "io": ("read",),
     "io.scans.opening": ("scan",),
     "learn.auto": ("Auto",),
-    "learn.bayes": ("NaiveBayes", "posterior"),
+    "learn.bayes": ("NaiveBayes",),
+    "learn.posterior": ("posterior",),
     "learn.hierarchy": ("Hierarchy", "HierarchyModel"),
     "learn.kmeans": ("KMeans",),
     "learn.kmeans_model": ("KMeansModel",),
@@ -72,7 +73,8 @@ _EXPORTS = {
     "learn.recommend.recommender": ("Recommender",),
     "learn.spell.speller": ("Speller",),
     "learn.svm": ("SVM",),
-    "search.index": ("Index", "build_index"),
+    "search.building": ("build_index",),
+    "search.index": ("Index",),
     "search.metrics": ("Minkowski",),
     "search.network": ("network",),
     "search.pairwise": ("pairwise",),

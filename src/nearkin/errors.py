@@ -33,6 +33,11 @@ def rows_taken_from(places: Any) -> Iterator[None]:
         raise type(error)(int(places[error.args[0]]), error.args[1]) from None
 
 
+def unfitted(learner: object, calls: str) -> InputError:
+    name = type(learner).__name__
+    return InputError(f"{name} holds settings only; use what fit returns: nk.{name}().{calls}.")
+
+
 def whole_number(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{name} is {value!r}; give a whole number from {least} up.")

@@ -1,4 +1,4 @@
-"""The names of columns: how they are made up, matched and listed."""
+"""The names of columns: how they are made up and matched. And names and cells in messages."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -39,6 +39,16 @@ def column_named(names: Sequence[str], wanted: str) -> str:
     if found is None:
         raise InputError(f"There is no column {wanted!r}; the columns are {listed(names)}.")
     return found
+
+
+def short(value: Any, most: int) -> str:
+    """On one line.
+
+    >>> short(2 / 3, 60), short("one\\ntwo three", 10), short(None, 60)
+    ('0.666667', 'one two...', '')
+    """
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def listed(items: Sequence[Any], most: int = 12) -> str:

@@ -12,8 +12,9 @@ from sklearn.naive_bayes import CategoricalNB, ComplementNB, GaussianNB, Multino
 import nearkin as nk
 from nearkin.features.sparse import Sparse
 from nearkin.learn import bayes
-from nearkin.learn.bayes import NaiveBayes, posterior
+from nearkin.learn.bayes import NaiveBayes
 from nearkin.learn.bayes_counts import Moments, Tally
+from nearkin.learn.posterior import posterior
 
 
 def counts(rows=200):

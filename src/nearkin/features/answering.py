@@ -84,10 +84,10 @@ def tabulated(model: Any, data: Any, with_shares: bool, has_lead: bool = True) -
 def _table(classes: list[Any], found: Answered) -> Any:
     import polars as pl
 
-    from nearkin.io.writing import side_by_side
+    from nearkin.io.writing import table_of
 
     predictions = np.asarray(found.predictions)
     columns = [pl.Series("prediction", predictions.astype(str) if predictions.dtype == object else predictions)]
     if found.shares is not None:
         columns += [pl.Series(f"p({label})", share) for label, share in zip(classes, found.shares.T, strict=True)]
-    return side_by_side([*found.carried, *columns])
+    return table_of([*found.carried, *columns])

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.features.columns import Cloud, PlaceColumn, Spread, distinct_levels, ranks_or_numbers
+from nearkin.features.cells import distinct_levels, ranks_or_numbers
+from nearkin.features.columns import Cloud, PlaceColumn, Spread
 from nearkin.features.derived import Recipe, with_derived
 from nearkin.features.sparse import Array
 from nearkin.features.table_encoder import framed

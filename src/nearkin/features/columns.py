@@ -10,13 +10,21 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import CellError, InputError
+from nearkin.features.cells import (
+    as_held,
+    held_by,
+    levels,
+    numbers,
+    plainly,
+    ranks,
+    ranks_or_numbers,
+    refuse,
+)
 from nearkin.features.places import is_off_the_globe, on_sphere
 from nearkin.features.sparse import Array, Sparse
-from nearkin.features.vectors import LONGEST, Matrix, as_matrix
+from nearkin.features.vectors import Matrix, as_matrix
 from nearkin.kernels.codes import GAP
-from nearkin.names import listed, plain_spelling
-
-_TRUTHS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
+from nearkin.names import listed
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ class NumberColumn:
             median,
             False,
             "dates" if held_by(column) == "dates" else "text" if order else "numbers",
-            _spelled(order),
+            plainly(order),
         )
         if style == "gower":
             return replace(plain, centre=spread.least, factor=1 / width if width > 1e-300 else 1.0, filler=GAP)
@@ -86,7 +94,7 @@ class NumberColumn:
         return replace(plain, centre=median, factor=factor, filler=0.0, flags_gaps=spread.has_gaps)
 
     def encode(self, column: pl.Series) -> Matrix:
-        values = _ranks(column, self.order, strict=False) if self.order else numbers(as_held(column, self.held))
+        values = ranks(column, self.order, strict=False) if self.order else numbers(as_held(column, self.held))
         gaps = np.isnan(values)
         scaled = np.where(gaps, self.filler, self.scaled(values))
         return np.column_stack([scaled, gaps]) if self.flags_gaps else scaled[:, None]
@@ -129,7 +137,7 @@ class CategoryColumn:
         spelled = levels(values)
         codes = _numbers_in(self._numbering, spelled)[places]
         if self.held == "text" and column.dtype.is_float():  # "1.10" may have been read as 1.1
-            _refuse(
+            refuse(
                 column,
                 (codes < 0) & column.is_not_nan().fill_null(False).to_numpy(),
                 "the model's column held text, so read it with like=model",
@@ -249,93 +257,3 @@ class VectorColumn:
         vectors = np.zeros((len(column), self.width))
         vectors[column.is_not_null().to_numpy()] = matrix
         return vectors
-
-
-def numbers(column: pl.Series) -> Array:
-    """The column as float64, with NaN for gaps. Dates and times count in seconds."""
-    if column.dtype.is_temporal():
-        unit = pl.Datetime("us") if column.dtype in (pl.Date, pl.Datetime) else pl.Duration("us")
-        return (column.cast(unit).to_physical().cast(pl.Float64) / 1e6).to_numpy()
-    is_plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
-    cells = column if is_plain else levels(column)
-    values = cells.cast(pl.Float64, strict=False).to_numpy()
-    wrong = np.abs(values) > LONGEST
-    if not is_plain:
-        wrong |= np.isnan(values) & (cells != "").to_numpy()
-    _refuse(column, wrong, "put a finite number there, or leave it empty")
-    return values
-
-
-def levels(column: pl.Series) -> pl.Series:
-    """The column as text, without letter case or the spaces around it. 3.0 is spelled "3"."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"Column {column.name!r} holds {column.dtype} values; ignore it, or give one value a row.")
-    if column.dtype.is_float():
-        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return lowered(column.cast(pl.String)).str.strip_chars().fill_null("")
-
-
-def distinct_levels(column: pl.Series) -> pl.Series:
-    return levels(column.unique() if column.dtype == pl.String else column).unique()
-
-
-def lowered(texts: pl.Series) -> pl.Series:
-    """In lower case and one Unicode form."""
-    foreign = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
-    return (
-        texts.clone().scatter(foreign, texts[foreign].str.normalize("NFKC")) if len(foreign) else texts
-    ).str.to_lowercase()
-
-
-def held_by(column: pl.Series) -> str:
-    dtype = column.dtype
-    return (
-        "dates"
-        if dtype in (pl.Date, pl.Datetime)
-        else "booleans"
-        if dtype == pl.Boolean
-        else "numbers"
-        if dtype.is_numeric() or dtype.is_temporal()
-        else "text"
-    )
-
-
-def as_held(column: pl.Series, held: str) -> pl.Series:
-    """A later column as the kind of thing that training's was, where that is beyond doubt."""
-    given = held_by(column)
-    if given == held or not column.count() or held == "text" or (held == "numbers" and given != "dates"):
-        return column
-    if held == "booleans":
-        converted = levels(column).replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
-    elif held == "dates" and given == "text":
-        converted = (
-            column.cast(pl.String)
-            .str.replace(r"^(\d{4}-\d\d-\d\d)$", "${1}T00:00:00")
-            .str.replace(" ", "T")
-            .str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
-        )
-    else:
-        converted = column.clear(len(column))
-    _refuse(column, converted.is_null() & (levels(column) != ""), f"the model's column held {held}, so give those")
-    return converted
-
-
-def _refuse(column: pl.Series, wrong: pl.Series | Array, mend: str) -> None:
-    if wrong.any():
-        row = int(np.argmax(np.asarray(wrong)))
-        raise CellError(row, f"of column {column.name!r} is {column[row]!r}; {mend}.")
-
-
-def ranks_or_numbers(column: pl.Series, order: Sequence[object]) -> Array:
-    return _ranks(column, _spelled(order), strict=True) if order else numbers(column)
-
-
-def _spelled(order: Sequence[object]) -> tuple[str, ...]:
-    return tuple(plain_spelling(str(level)) for level in order)
-
-
-def _ranks(column: pl.Series, order: tuple[str, ...], strict: bool) -> Array:
-    spelled = levels(column)
-    ranks = spelled.replace_strict({level: float(rank) for rank, level in enumerate(order)}, default=None)
-    _refuse(column, ranks.is_null() & (spelled != "") & strict, f"add it to the order {listed(order)}")
-    return ranks.cast(pl.Float64).to_numpy()

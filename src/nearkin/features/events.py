@@ -14,7 +14,7 @@ import polars as pl
 from nearkin.data import settled
 from nearkin.data.collection import Collection, Part
 from nearkin.errors import CellError, InputError
-from nearkin.features.columns import numbers
+from nearkin.features.cells import numbers
 from nearkin.features.rows import as_rows
 from nearkin.features.sparse import Array, Sparse
 from nearkin.features.tables import as_table, is_table

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from nearkin.features.columns import levels, numbers
+from nearkin.features.cells import levels, numbers
 from nearkin.features.places import is_off_the_globe, named_pairs
 
 FEWEST_IDS = 20  # in fewer rows, all values can differ by chance

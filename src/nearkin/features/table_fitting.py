@@ -9,8 +9,9 @@ import polars as pl
 
 from nearkin.errors import InputError, one_of
 from nearkin.features import guessing
+from nearkin.features.cells import distinct_levels, held_by
 from nearkin.features.census import census
-from nearkin.features.columns import CategoryColumn, NumberColumn, PlaceColumn, VectorColumn, distinct_levels, held_by
+from nearkin.features.columns import CategoryColumn, NumberColumn, PlaceColumn, VectorColumn
 from nearkin.features.derived import recipe, with_derived
 from nearkin.features.encoding import Encoding
 from nearkin.features.items import Items

@@ -11,7 +11,7 @@ import polars as pl
 from scipy.sparse import csc_array, csr_array, vstack
 
 from nearkin.data import InMemory, shares
-from nearkin.features.columns import levels, lowered
+from nearkin.features.cells import levels, lowered
 from nearkin.features.sparse import MOST_COLUMNS, Array, Sparse
 
 GRAMS = (3, 4, 5)

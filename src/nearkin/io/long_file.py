@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -29,6 +28,7 @@ from nearkin.io.dialect import (
 from nearkin.io.footnotes import MOST_LINES, without_footnotes
 from nearkin.io.layout import Layout
 from nearkin.io.options import Options
+from nearkin.io.reading import NOT_TABLES, naming
 from nearkin.io.tallies import Tally
 
 PIECE = 2**20  # bytes read at a time, so that only the block itself is large
@@ -94,18 +94,6 @@ class Survey(NamedTuple):
 
 class _RethinkError(Exception):
     """A late block shows that the earlier ones were misread. The argument holds what to do differently."""
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: there is no such file: check the name and the folder") from error
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error}): check the path") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error.__cause__
 
 
 def survey_of(path: Path, options: Options, block_bytes: int, notes: list[str]) -> Survey:
@@ -189,8 +177,6 @@ def _survey(
 
 def _head(path: Path, encoding: str, options: Options, notes: list[str]) -> Study:
     """Study as many rows as `read` does, and enough more to be sure that none of them is a footnote."""
-    from nearkin.io.reading import NOT_TABLES  # which may come to import this module
-
     skipped = options.skip_lines or 0
     opening = next(text.plain_pieces(path, encoding, text.OPENING))
     for name, pattern in NOT_TABLES.items():

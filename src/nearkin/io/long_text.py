@@ -10,8 +10,9 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.io import delimited
 from nearkin.io.columns import Context, check_names
-from nearkin.io.long_file import LongFile, Survey, naming, survey_of
+from nearkin.io.long_file import LongFile, Survey, survey_of
 from nearkin.io.options import Options
+from nearkin.io.reading import naming
 from nearkin.io.recipes import Recipe, recipes_for
 from nearkin.io.tallies import Tally
 

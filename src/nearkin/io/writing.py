@@ -55,10 +55,10 @@ def ranked_table(asked: pl.Series, sizes: Any, columns: Iterable[pl.Series]) -> 
     """A row for each of the `sizes` results of each thing asked: that thing, the rank from 1, then `columns`."""
     sizes = np.asarray(sizes, np.int64)
     ranks = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1
-    return side_by_side([asked.gather(np.repeat(np.arange(len(sizes)), sizes)), pl.Series("rank", ranks), *columns])
+    return table_of([asked.gather(np.repeat(np.arange(len(sizes)), sizes)), pl.Series("rank", ranks), *columns])
 
 
-def side_by_side(columns: Sequence[pl.Series]) -> pl.DataFrame:
+def table_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
     """A name that recurs is numbered."""
     return pl.DataFrame(dict(zip(distinct_names([column.name for column in columns]), columns, strict=True)))
 

@@ -112,15 +112,19 @@ class AutoModel:
 
     @property
     def classes(self) -> Array:
+        """The labels in sort order."""
         return np.asarray(self.best.classes)
 
     @at_any_size
     def predict(self, data: Any) -> Array:
+        """As the winner does."""
         return np.asarray(self.best.predict(data))
 
     @at_any_size
     def probabilities(self, data: Any) -> Array:
+        """As the winner gives them."""
         return np.asarray(self.best.probabilities(data))
 
     def explain(self, data: Any) -> list[Explanation]:
+        """As the winner does."""
         return list(self.best.explain(data))

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from nearkin.errors import InputError, one_of
+from nearkin.errors import InputError, one_of, unfitted
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
 from nearkin.features.tables import as_table, is_table
 from nearkin.features.targets import TASKS, Labelled, labelled, respelled
@@ -27,10 +27,7 @@ class Learner(Encoding):
         return self.vectoriser is not None
 
     def predict(self, data: Any) -> NoReturn:
-        name = type(self).__name__
-        raise InputError(
-            f"{name} holds settings only; use what fit returns: nk.{name}().fit(rows, target).predict(rows)."
-        )
+        raise unfitted(self, "fit(rows, target).predict(rows)")
 
     probabilities = explain = predict
 

@@ -22,33 +22,10 @@ from nearkin.learn.bayes_columns import holds, keeping_gaps, with_new_levels
 from nearkin.learn.bayes_counts import Bells, Moments, Rates, Tally, has_negatives
 from nearkin.learn.class_scores import MOST_UNUSED, feature_names, most_telling, named, two_best
 from nearkin.learn.explanation import Explanation
+from nearkin.learn.posterior import as_probabilities
 
 DISTRIBUTIONS = ("gaussian", "categorical", "multinomial", "complement")
 TERM_SMOOTHING = {"multinomial": 0.05, "complement": 0.3}  # a text's weights are far smaller than counts
-
-
-def posterior(prior: Any, likelihood: Any) -> Any:
-    """Bayes' theorem: each hypothesis's probability after the evidence, as a dict or an array like the arguments.
-
-    `likelihood` is the evidence's probability under each hypothesis. A lone prior `p` stands for `[p, 1 - p]`,
-    and gets a lone answer.
-
-    >>> round(posterior(0.01, [0.95, 0.05]), 3)
-    0.161
-    """
-    if isinstance(prior, Mapping):
-        if not isinstance(likelihood, Mapping) or set(likelihood) != set(prior):
-            raise InputError("prior is a dict; give likelihood as a dict with the same keys.")
-        after = posterior(list(prior.values()), [likelihood[name] for name in prior])
-        return dict(zip(prior, after.tolist(), strict=True))
-    before, chances = _probabilities("prior", prior), _probabilities("likelihood", likelihood)
-    if not before.ndim:
-        return float(posterior([before, 1 - before], chances)[0])
-    if before.ndim != 1 or before.shape != chances.shape or not np.isclose(before.sum(), 1):
-        raise InputError("Give priors that sum to 1, and one likelihood for each.")
-    if not (joint := before * chances).any():
-        raise InputError("The evidence is impossible under every hypothesis; check the likelihoods.")
-    return joint / joint.sum()
 
 
 @dataclass(frozen=True)
@@ -75,7 +52,7 @@ class NaiveBayes(Learner):
             raise InputError(f"smoothing is {self.smoothing!r}; give a number above 0.")
         if self.priors is not None:
             given = list(self.priors.values()) if isinstance(self.priors, Mapping) else self.priors
-            if (shares := _probabilities("priors", given)).ndim != 1 or not np.isclose(shares.sum(), 1):
+            if (shares := as_probabilities("priors", given)).ndim != 1 or not np.isclose(shares.sum(), 1):
                 raise InputError(f"priors is {self.priors!r}; give one for each class, summing to 1.")
             own = dict(self.priors) if isinstance(self.priors, Mapping) else tuple(shares.tolist())
             object.__setattr__(self, "priors", own)
@@ -198,10 +175,12 @@ class NaiveBayesModel:
 
     @at_any_size
     def predict(self, data: Any) -> Array:
+        """The likeliest label for each row."""
         return np.asarray(self.classes[self._scores(self._blocks(data)).argmax(axis=1)])
 
     @at_any_size
     def probabilities(self, data: Any) -> Array:
+        """Each class's probability, one row for each row of the data."""
         return softmax(self._scores(self._blocks(data)))
 
     def explain(self, data: Any) -> list[Explanation]:
@@ -273,12 +252,3 @@ def _blocks(encoder: Encoder, data: Any) -> list[Items]:
     items = encoder.encode(data)
     check_values(items)
     return [items]
-
-
-def _probabilities(name: str, given: Any) -> Array:
-    try:
-        if (((values := np.asarray(given, np.float64)) >= 0) & (values <= 1)).all():
-            return values
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{name} is {given!r}; give probabilities from 0 to 1.")

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.features.columns import CategoryColumn, NumberColumn, levels
+from nearkin.features.cells import levels
+from nearkin.features.columns import CategoryColumn, NumberColumn
 from nearkin.features.derived import with_derived
 from nearkin.features.sparse import Sparse
 from nearkin.features.table_encoder import TableEncoder, column_in

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.features.items import Items
+from nearkin.features.items import Items, dense
 from nearkin.features.sparse import Array, Sparse
 from nearkin.learn.class_scores import entries, keys_of, narrowed
 
@@ -22,7 +22,7 @@ class Moments:
 
     @staticmethod
     def of(rows: Items, classes: Array, weights: Array, count: int) -> "Moments":
-        matrix, (total, means, squares) = _dense(rows), np.zeros((3, count, rows.shape[1]))
+        matrix, (total, means, squares) = dense(rows), np.zeros((3, count, rows.shape[1]))
         for number in np.unique(classes):
             values, weight = matrix[classes == number].astype(np.float64, copy=False), weights[classes == number]
             origin = np.nan_to_num(np.fmax.reduce(values))  # so that a constant's mean is exact
@@ -86,7 +86,7 @@ class Bells:
         return np.arange(len(self.centre)), np.nan_to_num(each[0] - each[1])
 
     def _standard(self, rows: Items) -> Array:
-        values: Array = _dense(rows) - self.centre
+        values: Array = dense(rows) - self.centre
         values *= self.factor
         return values.clip(-1e100, 1e100, out=values)
 
@@ -150,10 +150,6 @@ class Rates:
 
 def has_negatives(rows: Items) -> bool:
     return bool((rows.values if isinstance(rows, Sparse) else rows).min(initial=0) < 0)
-
-
-def _dense(block: Items) -> Array:
-    return np.asarray(block.to_scipy().toarray() if isinstance(block, Sparse) else block)
 
 
 def _ratio(above: Array, below: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.data import Data, InMemory
 from nearkin.data.collection import Part, is_large
-from nearkin.errors import InputError, whole_number
+from nearkin.errors import InputError, unfitted, whole_number
 from nearkin.features.encoding import AsObjects, Encoder, Encoding, Vectorised
 from nearkin.features.items import Items, check_values, dense
 from nearkin.features.rows import as_collection, as_rows
@@ -137,10 +137,14 @@ class Clusterer(Learner):
             object.__setattr__(self, "metric", mean_metric(self.metric))
 
     def predict(self, data: Any) -> NoReturn:
-        name = type(self).__name__
-        raise InputError(f"{name} holds settings only; use what fit returns: nk.{name}().fit(rows).predict(rows).")
+        raise unfitted(self, "fit(rows).predict(rows)")
 
     memberships = predict
+
+
+def check_enough(rows: int, clusters: int) -> None:
+    if clusters > rows:
+        raise InputError(f"{clusters:,} clusters cannot be made of {rows:,} rows; ask for at most {rows:,}.")
 
 
 def no_weight() -> InputError:

@@ -96,7 +96,7 @@ class Examples:
             tied = np.flatnonzero(~is_whole)
             for part in spans(len(tied), max(2**25 // len(self.facts), 64)) if len(tied) else ():
                 matches = self.index.matches(queries[numbers[tied[part]]], reach[tied[part]])
-                sizes = np.diff(matches.ids.starts)
+                sizes = matches.ids.sizes
                 yield self._gathered(numbers[tied[part]], sizes, matches.ids.values, matches.distances.values, selves)
 
     def _gathered(

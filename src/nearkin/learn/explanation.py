@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from nearkin.names import short
+
 Shares = tuple[tuple[str, float], ...]  # names with amounts, the most telling first
 
 
@@ -28,17 +30,16 @@ class Explanation:
 
     def __repr__(self) -> str:
         lines = [
-            _short(self.prediction) + ("" if self.probability is None else f" (probability {self.probability:.2f})")
+            short(self.prediction, 80) + ("" if self.probability is None else f" (probability {self.probability:.2f})")
         ]
         for one in self.neighbours:
             copies = f" and {one.copies - 1} like it" if one.copies > 1 else ""
             alike = f"; alike in {', '.join(name for name, _ in one.alike_in)}" if one.alike_in else ""
-            lines.append(f"  {one.vote:4.0%} {_short(one.answer)}: row {one.row}{copies}, at {one.distance:.3g}{alike}")
-            if cells := [f"{name}={_short(cell)}" for name, cell in one.cells.items() if not isinstance(cell, bytes)]:
-                lines.append(f"       {_short(', '.join(cells), 160)}")
+            lines.append(
+                f"  {one.vote:4.0%} {short(one.answer, 80)}: row {one.row}{copies}, at {one.distance:.3g}{alike}"
+            )
+            if cells := [
+                f"{name}={short(cell, 80)}" for name, cell in one.cells.items() if not isinstance(cell, bytes)
+            ]:
+                lines.append(f"       {short(', '.join(cells), 160)}")
         return "\n".join(lines + [f"  {amount:+.3g} {name}" for name, amount in self.evidence])
-
-
-def _short(value: Any, most: int = 80) -> str:
-    text = f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
-    return text if len(text) <= most else text[: most - 3] + "..."

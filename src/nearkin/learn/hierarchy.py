@@ -13,7 +13,7 @@ from nearkin.features.encoding import Encoder
 from nearkin.features.items import Items, check_values
 from nearkin.features.sparse import Sparse
 from nearkin.features.vectors import Matrix
-from nearkin.learn.cluster_space import Clusterer, Space, squares_between, squares_to_own
+from nearkin.learn.cluster_space import Clusterer, Space, check_enough, squares_between, squares_to_own
 from nearkin.learn.exemplars import Exemplar, Exemplars
 from nearkin.learn.explanation import Shares
 from nearkin.learn.kmeans_model import KMeansModel, cluster_costs
@@ -59,9 +59,8 @@ class Hierarchy(Clusterer):
     def fit(self, data: Any, weights: Any = None) -> "HierarchyModel":
         """Build the tree. `weights` is a column's name, or one number a row."""
         space, points = Space.fit(self, self.metric, data, weights)
-        if self.clusters > (rows := len(points.items)):
-            raise InputError(f"{self.clusters:,} clusters cannot be made of {rows:,} rows; ask for at most {rows:,}.")
-        if rows <= (count := self._leaf_count(*points.items.shape)):
+        check_enough(len(points), self.clusters)
+        if len(points) <= (count := self._leaf_count(*points.items.shape)):
             leaves = Leaves.of_rows(space, points)
         else:
             leaves = Leaves.of_centres(space, points, count, np.random.default_rng(self.seed))
@@ -90,7 +89,7 @@ class Leaves:
     @staticmethod
     def of_rows(space: Space, points: Points) -> "Leaves":
         check_values(points.items)
-        weights = np.ones(len(points.items)) if points.weights is None else points.weights
+        weights = points.masses
         rows, others = np.flatnonzero(weights), np.flatnonzero(weights == 0)
         own, homes = points.items[rows], np.cumsum(weights > 0) - 1
         homes[others] = _homes(space, points.items[others], own)

@@ -16,7 +16,7 @@ from nearkin.features.items import dense
 from nearkin.features.vectors import Matrix, as_matrix, check_finite, unit_rows
 from nearkin.learn.cluster_count import Curve, suggestion
 from nearkin.learn.cluster_outcome import Outcome
-from nearkin.learn.cluster_space import Clusterer, Space, no_weight
+from nearkin.learn.cluster_space import Clusterer, Space, check_enough, no_weight
 from nearkin.learn.kmeans_model import KMeansModel
 from nearkin.search.lloyd import Descent, descend
 from nearkin.search.points import Tracker
@@ -70,10 +70,7 @@ class KMeans(Clusterer):
                 curve, means = suggestion(rows, random)
                 count, first = curve.suggested, [means]
                 _announce(curve)
-            if count > bulk.rows:
-                raise InputError(
-                    f"{count:,} clusters cannot be made of {bulk.rows:,} rows; ask for at most {bulk.rows:,}."
-                )
+            check_enough(bulk.rows, count)
             runs = (self._run(space, rows, start) for start in chain(first, self._starts(rows, bulk, count, random)))
             found, outcome = min(runs, key=lambda run: run[1].costs.sum())
             while not outcome.masses.all():

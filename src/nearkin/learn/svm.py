@@ -200,6 +200,7 @@ class SVMModel:
 
     @at_any_size
     def probabilities(self, data: Any) -> Array:
+        """Each class's calibrated probability, one row for each row of the data."""
         labels_or_refuse(self.labels)
         return softmax(self.sharpness * self.machine.scores(self._encoded(data)))
 

@@ -126,10 +126,8 @@ def _factors(weights: Array, sizes: Array) -> Array:
 def _neighbourhoods(fold: Fold, factors: Array) -> tuple[Positions, Array]:
     """Each query's nearest other rows, and its squared distance from each in each block: (blocks, queries, rows)."""
     items = owned_items(weighted(fold.blocks, factors.tolist()), False)
-    found = Searcher(items, "euclidean").nearest(items[fold.queries], NEIGHBOURS + 1, None).ids
-    is_self = found == fold.queries[:, None]
-    is_self[:, -1] |= ~is_self.any(axis=1)
-    others = found[~is_self].reshape(len(found), -1)
+    found = Searcher(items, "euclidean").nearest(items[fold.queries], NEIGHBOURS + 1, None)
+    others = found.without(found.ids == fold.queries[:, None]).ids
 
     def gaps(block: Items) -> Array:
         if not isinstance(block, Sparse):

@@ -45,7 +45,7 @@ def groups_in(table: Any, column: str) -> Array:
     """A number from 0 for each value of a column. Each gap has one of its own."""
     if table is None:
         raise InputError("distinct names a column, and this index was not built from a table; leave it out.")
-    from nearkin.features.columns import levels
+    from nearkin.features.cells import levels
 
     cells = table[column_named(table.columns, column)]
     is_words = str(cells.dtype) == "String" and "id" not in cells.name.lower()  # in an id, letter case counts

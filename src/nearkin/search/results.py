@@ -38,6 +38,9 @@ class Neighbours:
             found.distances[span] = np.take_along_axis(block, found.ids[span], axis=1)
         return found
 
+    def as_matches(self) -> "Matches":
+        return Matches.of(self.ids.ravel(), self.distances.ravel(), np.full(len(self.ids), self.ids.shape[1]))
+
     def without(self, is_self: Mask) -> "Neighbours":
         """One column fewer: each query drops the neighbour that is marked, or else its last."""
         keeps, shape = ~is_self, (len(self.ids), self.ids.shape[1] - 1)
@@ -73,6 +76,10 @@ class Ragged:
         places = Ragged.ranges(self.starts[items], self.starts[items + 1] - self.starts[items])
         return Ragged(self.values[places.values], places.starts)
 
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.starts)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -102,6 +109,9 @@ class Matches:
     def of(ids: Array, distances: Array, sizes: Array) -> "Matches":
         starts = np.concatenate([[0], np.cumsum(sizes)])
         return Matches(Ragged(ids, starts), Ragged(distances, starts))
+
+    def as_matches(self) -> "Matches":
+        return self
 
 
 @dataclass(frozen=True, eq=False)

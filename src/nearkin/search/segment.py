@@ -113,7 +113,7 @@ def aligned(table: pl.DataFrame, like: pl.DataFrame) -> pl.DataFrame:
     """New rows under the names of the old, with each cell as the kind of thing that the old have there."""
     import polars as pl
 
-    from nearkin.features.columns import as_held, held_by, numbers
+    from nearkin.features.cells import as_held, held_by, numbers
 
     def converted(column: pl.Series, old: pl.Series) -> pl.Series:
         if column.dtype == pl.String and old.dtype.is_numeric():

@@ -11,7 +11,8 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
-from nearkin.search.index import Index, build_index
+from nearkin.search.building import build_index
+from nearkin.search.index import Index
 from nearkin.search.results import Array
 from nearkin.sklearn.manners import working_on
 

@@ -115,10 +115,10 @@ def _with_clusters(rows: Any, places: Any, labels: Any) -> Any:
     """A table's columns, other than its pictures, and then the cluster. Vectors are only numbered."""
     import polars as pl
 
-    from nearkin.io.writing import side_by_side
+    from nearkin.io.writing import table_of
 
     table = rows.drop(pl.selectors.binary()) if hasattr(rows, "columns") else pl.DataFrame({"row": places})
-    return side_by_side([*table, pl.Series("cluster", labels)])
+    return table_of([*table, pl.Series("cluster", labels)])
 
 
 def _inertia(model: Any) -> float:

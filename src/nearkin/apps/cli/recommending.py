@@ -108,4 +108,4 @@ def _as_table(model: Any, asked: list[Any], found: Any, is_similar: bool) -> Any
     if table is not None:
         shown = [one for one in table if one.dtype == pl.String and one.name != table.columns[0]][:MOST_SHOWN]
         columns += [one.gather(model.known.items.names.find(found.ids.values)) for one in shown]
-    return ranked_table(pl.Series("like" if is_similar else "user", asked), list(map(len, found.ids)), columns)
+    return ranked_table(pl.Series("like" if is_similar else "user", asked), found.ids.sizes, columns)

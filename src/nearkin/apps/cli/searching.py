@@ -92,6 +92,7 @@ def search(
         rows = rows.whole().rows if is_large(rows) else rows
         asked: Any = [_id_in(searched, one) for one in like] if like else text or list(range(len(rows)))
         found = searched.like(asked, k, where, **how) if like else searched.search(rows, k, where, **how)
+        found = found.as_matches()
         matched = _matched_rows(searched, found, show)
     if output or not as_json:
         deliver(_as_table(asked, found, matched), output)
@@ -139,7 +140,7 @@ def _table_in_sight(searched: Any) -> Any:
 def _id_in(searched: Any, text: str) -> Any:
     import polars as pl
 
-    from nearkin.features.columns import levels
+    from nearkin.features.cells import levels
     from nearkin.names import find_column, plain_spelling
 
     name, equals, value = text.partition("=")
@@ -153,10 +154,6 @@ def _id_in(searched: Any, text: str) -> Any:
     if not len(rows := is_equal.arg_true()):
         raise InputError(f"No row has {value!r} in column {found!r}; check the spelling.")
     return searched.ids[rows[0] : rows[0] + 1].tolist()[0]
-
-
-def _flat(values: Any) -> Any:
-    return values.values if hasattr(values, "starts") else values.ravel()
 
 
 def _is_vectors(column: Any) -> bool:
@@ -173,7 +170,7 @@ def _matched_rows(searched: nk.Index, found: Any, show: Names) -> Any:
     ]
     if not show and len(names) > MOST_SHOWN:
         names = [name for name in names if not table[name].dtype.is_numeric()]
-    rows = searched.rows(_flat(found.ids))[list(dict.fromkeys(names))] if names else None
+    rows = searched.rows(found.ids.values)[list(dict.fromkeys(names))] if names else None
     return rows if rows is None else rows.with_columns(pl.selectors.float().fill_nan(None))
 
 
@@ -183,11 +180,11 @@ def _as_table(asked: Any, found: Any, matched: Any) -> Any:
     from nearkin.io.writing import ranked_table
 
     columns = [
-        pl.Series("id", _flat(found.ids).tolist()),
-        pl.Series("distance", _flat(found.distances)),
+        pl.Series("id", found.ids.values.tolist()),
+        pl.Series("distance", found.distances.values),
         *(
             one.cast(pl.List(pl.String)).list.join("|") if one.dtype.is_nested() else one
             for one in (() if matched is None else matched)
         ),
     ]
-    return ranked_table(pl.Series("query", asked, strict=False), list(map(len, found.ids)), columns)
+    return ranked_table(pl.Series("query", asked, strict=False), found.ids.sizes, columns)

@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nearkin.names import short
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -48,13 +50,8 @@ def draw(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     columns = [Column(Text(printable(name)), justify="right", overflow="fold") for name in header]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
+        table.add_row(*(Text(printable(short(value, LONGEST_CELL))) for value in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
-
-
-def _cell(value: object) -> str:
-    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
-    return printable(text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "...")
 
 
 def deliver(table: pl.DataFrame, output: Path | None) -> None:

@@ -11,7 +11,7 @@ from nearkin.features.encoding import Encoding
 from nearkin.features.sparse import Sparse
 from nearkin.features.tables import is_table
 from nearkin.names import numbered_names
-from nearkin.search.index import build_index
+from nearkin.search.building import build_index
 from nearkin.search.results import Array, Positions
 
 MOST_TRAINING, MOST_TESTED = 1_200, 300

@@ -107,4 +107,4 @@ class Store:
 
 
 def _connection(path: str | Path, patience: float) -> "closing[sqlite3.Connection]":
-    return closing(sqlite3.connect(path, patience, isolation_level=None, check_same_thread=False))
+    return closing(sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False))

@@ -39,6 +39,7 @@ class Results:
         return iter(self.blocks)
 
     def collect(self) -> pl.DataFrame:
+        """As one Polars table."""
         return pl.concat(self)
 
     def write(self, path: str | os.PathLike[str]) -> None:

@@ -16,8 +16,9 @@ from nearkin.kernels.recommending import Links
 from nearkin.learn.recommend.names import like, positions
 from nearkin.learn.recommend.signals import links_of
 from nearkin.names import find_column
-from nearkin.search.index import Index, build_index
-from nearkin.search.results import Array, Mask, Matches
+from nearkin.search.building import build_index
+from nearkin.search.index import Index
+from nearkin.search.results import Array, Mask
 from nearkin.search.segment import Ids
 
 ALIKE = 20
@@ -105,14 +106,8 @@ class Catalogue:
 
     def _as_links(self, found: Any, count: int) -> tuple[Array, Array]:
         """The nearest weighs 1, and one twice as far about a half."""
-        if isinstance(found, Matches):
-            sizes, ids, distances = np.diff(found.ids.starts), found.ids.values, found.distances.values
-        else:
-            sizes, ids, distances = (
-                np.full(len(found.ids), found.ids.shape[1]),
-                found.ids.ravel(),
-                found.distances.ravel(),
-            )
+        found = found.as_matches()
+        sizes, ids, distances = found.ids.sizes, found.ids.values, found.distances.values
         is_filled = np.arange(count) < sizes[:, None]
         members, apart = np.zeros(is_filled.shape, np.int32), np.zeros(is_filled.shape)
         members[is_filled], apart[is_filled] = self.names.find(like(self.names, ids)), distances

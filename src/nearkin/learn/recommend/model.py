@@ -116,7 +116,7 @@ class RecommenderModel:
             asked = id_column(part.rows[name] if part.ids is None else part.ids)
             found = self.recommend(asked.to_numpy(), k, where)
             items = pl.Series("item", found.ids.values, pl.String if self.items.dtype == object else pl.Int64)
-            return ranked_table(asked, np.diff(found.ids.starts), [items, pl.Series("score", found.scores.values)])
+            return ranked_table(asked, found.ids.sizes, [items, pl.Series("score", found.scores.values)])
 
         with users.naming(users.head):
             example = table(users.head[:1])

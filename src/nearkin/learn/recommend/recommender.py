@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, NoReturn
 
 from nearkin.data.collection import is_large
-from nearkin.errors import InputError, one_of, whole_number
+from nearkin.errors import InputError, one_of, unfitted, whole_number
 from nearkin.features.events import EventColumns, Events, as_events_table
 from nearkin.features.rows import as_collection
 from nearkin.learn.recommend.catalogue import described
@@ -76,7 +76,7 @@ class Recommender:
         return RecommenderModel(columns, known, blend, recency, int(self.neighbours), float(self.shrinkage))
 
     def recommend(self, *asked: Any, **more: Any) -> NoReturn:
-        raise InputError("Recommender holds settings only; use what fit returns: nk.Recommender().fit(events).")
+        raise unfitted(self, "fit(events)")
 
     similar = predict = recommend
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NoReturn
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, unfitted
 from nearkin.learn.spell.lexicon import Lexicon
 from nearkin.learn.spell.model import SpellerModel
 from nearkin.learn.spell.sources import Counted
@@ -34,6 +34,6 @@ class Speller:
         return model.prepared()
 
     def correct(self, texts: Any) -> NoReturn:
-        raise InputError("Speller holds settings only; use what fit returns: nk.Speller().fit(counts).correct(text).")
+        raise unfitted(self, "fit(counts).correct(text)")
 
     suggest = correct
