@@ -1,5 +1,6 @@
 import os
 import platform
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,20 @@ def python(*arguments, **settings):
     )
 
 
+def tile_assembly(processor, features):
+    script = """
+import numba
+from numba import float32, int32, int64
+from nearkin.kernels.tile import next_for_group
+kinds = int32[:, :, ::1], float32[:, ::1], int32[:, ::1], int64[::1], float32[:, ::1], int32[:, ::1], int64
+tile = numba.njit([kinds])(lambda a, b, c, d, e, f, stop: next_for_group(a, b, c, d, e, f, 0, 0, stop))
+print(tile.inspect_asm(tile.signatures[0]))
+"""
+    run = python("-c", script, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features, NEARKIN_INSTRUCTIONS="")
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
 @pytest.mark.parametrize("name", [one.name for one in FASTEST_FIRST if one is not CHOSEN])
 def test_the_other_instruction_sets_are_exact_too(name):
     if name not in available():
@@ -30,17 +45,16 @@ def test_the_other_instruction_sets_are_exact_too(name):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs LLVM's x86 target")
 def test_vnni_compiles_to_its_dot_instruction_on_any_x86():
-    script = """
-import numba
-from numba import float32, int32, int64
-from nearkin.kernels.tile import next_for_group
-kinds = int32[:, :, ::1], float32[:, ::1], int32[:, ::1], int64[::1], float32[:, ::1], int32[:, ::1], int64
-tile = numba.njit([kinds])(lambda a, b, c, d, e, f, stop: next_for_group(a, b, c, d, e, f, 0, 0, stop))
-print(tile.inspect_asm(tile.signatures[0]).count("vpdpbusd"))
-"""
-    features = "+avx512f,+avx512bw,+avx512vnni"
-    run = python("-c", script, NUMBA_CPU_NAME="cascadelake", NUMBA_CPU_FEATURES=features, NEARKIN_INSTRUCTIONS="")
-    assert run.stdout.split() == ["24"], run.stderr
+    assert tile_assembly("cascadelake", "+avx512f,+avx512bw,+avx512vnni").count("vpdpbusd") == 24
+
+
+@pytest.mark.skipif(platform.machine() not in ("aarch64", "arm64"), reason="needs LLVM's Arm target")
+@pytest.mark.parametrize("processor", ["generic", "neoverse-n1", "apple-m1"])
+def test_sdot_compiles_to_a_loop_that_spills_nothing(processor):
+    blocks = re.split(r"^\.?LBB\w+:|^\s+b\.\w+", tile_assembly(processor, "+dotprod"), flags=re.MULTILINE)
+    (loop,) = (block for block in blocks if re.search(r"\bsdot\b", block))
+    assert len(re.findall(r"\bsdot\b", loop)) == 24
+    assert not re.search(r"\b(sp|st[rp]|stur)\b", loop), loop
 
 
 def test_an_instruction_set_that_is_not_there_is_refused():

@@ -17,7 +17,7 @@ import numpy as np
 from numba import boolean, float32, int64
 
 from nearkin.kernels.distances import Rows, load, measure, room_for_points
-from nearkin.kernels.instructions import GROUP, PANEL
+from nearkin.kernels.instructions import FLIP, GROUP, PANEL
 from nearkin.kernels.ir import lowest_bit
 from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel
 from nearkin.kernels.lanes import (
@@ -142,7 +142,7 @@ def round_vectors(
                 write_query(rounded, row, codes[first + row])
         for word in range(0 if are_rows else words):
             for row in range(WIDTH):
-                codes[first // PANEL * words + word, first % PANEL + row] = rounded[word, row] + 0x80808080
+                codes[first // PANEL * words + word, first % PANEL + row] = (rounded[word, row] + 0x80808080) ^ FLIP
 
 
 @inlined

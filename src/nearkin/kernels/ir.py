@@ -24,6 +24,11 @@ def call(builder: Value, name: str, returns: Value, *arguments: Value) -> Value:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def allow_features(function: Value, features: list[str]) -> None:
+    """Compile this function for these processor features, in place of Numba's list."""
+    set.add(function.attributes, f'"target-features"="{",".join(features)}"')  # llvmlite's `add` takes only bare words
+
+
 def repeated(builder: Value, element: Value, count: int) -> Value:
     first = builder.insert_element(ir.VectorType(element.type, count)(ir.Undefined), element, INDEX(0))
     return builder.shuffle_vector(first, first, vector(32, count)(0))

@@ -6,7 +6,7 @@ import numpy as np
 from numba import boolean, int64
 
 from nearkin.kernels.distances import Rows, load
-from nearkin.kernels.instructions import PANEL
+from nearkin.kernels.instructions import FLIP, PANEL
 from nearkin.kernels.jit import Array, helper, kernel
 from nearkin.kernels.lanes import WIDTH, Lanes, every, if_less, lane, larger, multiply_add, read, root
 from nearkin.kernels.rounding import round_to_words, shrink
@@ -32,7 +32,7 @@ class Cells(NamedTuple):
 class Packed(NamedTuple):
     """Steps, losses and radii are in units of their block's outer radius."""
 
-    codes: Array  # int32 (panels, words, PANEL): a word is four columns, as bytes with 128 added
+    codes: Array  # int32 (panels, words, PANEL): a word is four columns, as bytes with OFFSET added
     facts: Array  # float32 (panels, 3), see `tile`
     squares: Array  # float32 (panels, PANEL): each row's squared radius; NaN in the empty lanes that end a block
     positions: Array  # int32 (panels, PANEL): each lane's row; an empty lane repeats the last
@@ -118,5 +118,5 @@ def pack(rows: Rows, packed: Packed, blocks: Array, homes: Array, queue: Array, 
                 losses = larger(losses, lost)
             for word in range(len(codes)):
                 for row in range(PANEL):
-                    codes[word, row] += 0x80808080
+                    codes[word, row] = (codes[word, row] + 0x80808080) ^ FLIP
             packed.facts[panel, STEP], packed.facts[panel, LOSS] = step, _greatest(losses)

@@ -3,7 +3,7 @@
 `points` is always (padded columns, 8): eight vectors, one in each lane.
 """
 
-from nearkin.kernels.instructions import HALVED, RUN
+from nearkin.kernels.instructions import HALVED, OFFSET, RUN
 from nearkin.kernels.jit import Array, helper
 from nearkin.kernels.lanes import Lanes, every, larger, magnitude, multiply_add, read, root, write
 
@@ -71,7 +71,7 @@ def round_to_words(points: Array, step: Lanes, words: int, out: Array, first: in
 def write_query(rounded: Array, lane: int, out: Array) -> None:
     """One lane's words as signed bytes, then the value that the tile opens each run with.
 
-    Rows are stored with 128 added to each byte. Opening with -128 times the query's sum takes that off again.
+    Rows are stored with OFFSET added to each byte. Opening with -OFFSET times the query's sum takes that off again.
     """
     words = len(rounded)
     low = high = 0
@@ -81,5 +81,6 @@ def write_query(rounded: Array, lane: int, out: Array) -> None:
         low += (unsigned & 255) + (unsigned >> 8 & 255) - 256
         high += (unsigned >> 16 & 255) + (unsigned >> 24) - 256
         if word % RUN == RUN - 1 or word == words - 1:
-            out[words + word // RUN] = (-128 * low) & 0xFFFF | (-128 * high) << 16 if HALVED else -128 * (low + high)
+            opening = (-OFFSET * low) & 0xFFFF | (-OFFSET * high) << 16 if HALVED else -OFFSET * (low + high)
+            out[words + word // RUN] = opening
             low = high = 0
