@@ -10,6 +10,7 @@ import pytest
 import nearkin as nk
 from nearkin.data import spark as spark_engine
 from nearkin.data import thread_count
+from nearkin.io import write_table
 
 ROWS = np.random.default_rng(0).normal(size=(1_500, 4)).astype(np.float32)
 TABLE = pl.DataFrame({"id": np.arange(1_500) * 2, "features": ROWS.tolist(), "label": ROWS[:, 0] > 0})
@@ -211,3 +212,51 @@ def test_spark_keeps_to_a_tasks_cores_and_persists_only_while_it_works(spark):
     with rows.blocks(lambda _: os.urandom(8)).kept() as blocks:
         assert blocks.collect() == blocks.collect()
     assert not blocks.frame.storageLevel.useMemory
+
+
+def test_columns_that_are_not_used_do_not_matter(outside):
+    spare = pl.Series("a.b `c`", [None, [1.0]] * 750)
+    rows = outside(VECTORS.with_columns(spare, Prediction=pl.lit("stale")), cuts=(0, 1))
+    assert nk.build_index(rows, ids="id", columns="features").search(ROWS[:2], 1).ids.tolist() == [[0], [2]]
+    model = nk.KMeans(2, columns="features").fit(rows)
+    results = outside.table(model.predict(rows), "prediction")
+    assert [name for name in results.columns if name.lower().startswith("pred")] == ["prediction"]
+    assert np.bincount(results["prediction"]).tolist() == model.sizes.tolist()
+
+
+def test_a_target_that_is_mostly_zero_holds_numbers(outside):
+    claims = TABLE.with_columns(label=pl.when(pl.col("id") % 100 == 0).then(pl.col("id")).otherwise(0))
+    assert nk.KNN(3, "euclidean", "equal").fit(outside(claims, "id"), "label").task == "regress"
+
+
+def test_no_queries_on_spark_give_no_results(spark):
+    frame = spark.createDataFrame(TABLE.to_arrow())
+    nothing = frame.where("id < 0")
+    assert nk.KNN(1, "euclidean", "equal").fit(frame, "label").predict(nothing).count() == 0
+    assert nk.build_index(frame.drop("label")).search(nothing).count() == 0
+    assert nk.NaiveBayes().fit(ROWS, TABLE["label"]).probabilities(nothing).count() == 0
+    with pytest.raises(nk.InputError, match="no rows"):
+        nk.KMeans(2).fit(nothing)
+
+
+def test_results_are_not_written_over_what_they_come_from(folder):
+    index = nk.build_index(nk.scan(folder, "id"), ignore="label")
+    for queries, path in ((folder / "a.parquet",) * 2, (folder / "a.parquet", folder / "new.parquet")):
+        with pytest.raises(nk.InputError, match="write somewhere else"):
+            index.search(nk.scan(queries), 1).write(path)
+    assert nk.scan(folder).collect().equals(TABLE)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_folders_names_are_cells(tmp_path, suffix, spark):
+    rows = tmp_path / "rows"
+    for place in (rows / "zip=00501", tmp_path / "elsewhere"):
+        place.mkdir(parents=True)
+        write_table(pl.DataFrame({"x": [len(place.parts) / 2, 0.5]}), place / f"part.{suffix}")
+    (rows / "zip=90210").symlink_to(tmp_path / "elsewhere")
+    for session in (None, spark):
+        assert nk.scan(rows, spark=session).collect()["zip"].to_list() == ["00501", "00501", "90210", "90210"]
+    nk.save(nk.KNN(1).fit(nk.scan(rows), "zip"), tmp_path / "model.kin")
+    (rows / "zip=90210").rename(rows / "zip=90211")
+    with pytest.raises(nk.InputError, match="changed"):
+        nk.load(tmp_path / "model.kin")

@@ -116,7 +116,7 @@ class Collection(ABC):
     @cached_property
     def sample(self) -> Part:
         """Rows drawn evenly from the whole: the same ones, however it is cut into blocks."""
-        if len(self.head) == len(self):
+        if len(self.head) == len(self) and not self.is_sampled:
             return self.head
         share = self._sample_rows / len(self)
         return self.gathered(lambda part: draws(part.places, -1) < share)

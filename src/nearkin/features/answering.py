@@ -69,6 +69,7 @@ def classes_of(model: Any) -> list[Any]:
 
 def tabulated(model: Any, data: Any, with_shares: bool, has_lead: bool = True) -> Any:
     rows: Any = as_collection(data)
+    rows = rows.used_by(model.encoder)
     lead, head = (
         rows.lead if has_lead else lambda _: (),
         rows.head[: 0 if getattr(model, "refers_to_rows", False) else 1],
@@ -90,4 +91,5 @@ def _table(classes: list[Any], found: Answered) -> Any:
     columns = [pl.Series("prediction", predictions.astype(str) if predictions.dtype == object else predictions)]
     if found.shares is not None:
         columns += [pl.Series(f"p({label})", share) for label, share in zip(classes, found.shares.T, strict=True)]
-    return table_of([*found.carried, *columns])
+    own = {column.name.lower() for column in columns}  # as Spark compares them
+    return table_of([*(one for one in found.carried if one.name.lower() not in own), *columns])

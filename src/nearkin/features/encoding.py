@@ -15,7 +15,7 @@ from nearkin.features.sparse import Array, Sparse, is_scipy_sparse
 from nearkin.features.tables import as_table, is_table
 from nearkin.features.vectors import as_matrix
 from nearkin.features.whole import Whole
-from nearkin.names import column_named, listed, numbered_names
+from nearkin.names import column_named, find_column, listed, numbered_names
 
 GUIDE = "all columns together"  # the name of the feature that `guide` makes
 OBJECT_METRICS = ("edit", "network", "own")
@@ -159,6 +159,11 @@ class Encoding:
             framed(rows), self, is_table(rows) if self.scale is None else self.scale, metric, labels, whole
         )
 
+    def passed_over(self, columns: Sequence[str]) -> list[str]:
+        """Those that `columns` and `ignore` rule out."""
+        only, ignored = ({find_column(columns, name) for name in own or ()} for own in (self.columns, self.ignore))
+        return [name for name in columns if name in ignored or (only and name not in only)]
+
     def specimen(self, rows: Collection, metric: str | None) -> tuple[Part, Whole | None]:
         """What `encoder_for` needs to see. Of vectors, that is only their width."""
         if rows.is_in_memory:
@@ -166,11 +171,7 @@ class Encoding:
         from nearkin.io.scans.scan import is_vectors
 
         used = rows.head.rows
-        if is_table(used):
-            ignored = [column_named(used.columns, name) for name in self.ignore]
-            used = used[[column_named(used.columns, name) for name in self.columns or used.columns]].drop(
-                ignored, strict=False
-            )
+        used = used.drop(self.passed_over(used.columns)) if is_table(used) else used
         are_vectors = (
             all(map(is_vectors, used.dtypes)) if is_table(used) else not (self.scale or self.columns or self.ignore)
         )

@@ -45,13 +45,15 @@ def as_table(data: Any) -> pl.DataFrame:
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
-    """Polars' own conversion needs PyArrow, and forgets the order of a category."""
+    """Polars' own conversion forgets the order of a category, and refuses mixed cells."""
     import numpy as np
     import polars as pl
 
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         values = column.to_numpy(f"{column.dtype.kind}8[us]" if column.dtype.kind in "mM" else None)
         return pl.Series(name, values, nan_to_null=True)
+    if str(column.dtype) in ("str", "string"):
+        return pl.Series(name, column)
     is_label = str(column.dtype).startswith(("category", "interval", "period"))
     values = (column.astype(str) if is_label else column).to_numpy(object, copy=True)
     values[column.isna().to_numpy()] = None

@@ -86,16 +86,19 @@ def answered(rows: Any, target: Any, task: str | None, weights: Any) -> Labelled
     return Labelled(rows, answers, weights, task, kept, len(gaps), int(gaps.sum()))
 
 
-def guess_task(answers: Array) -> str:
-    """Whole numbers are labels if they are few and recur, or count from 0 or 1 in even shares."""
+def guess_task(answers: Array, counts: Array | None = None) -> str:
+    """Whole numbers are labels if they are few and recur, or count from 0 or 1 in even shares.
+
+    With `counts`, the answers are the distinct ones, in order.
+    """
     if answers.dtype.kind not in "iuf" or not len(answers):
         return "classify"
     if (answers != np.round(answers)).any():
         return "regress"
-    values, counts = np.unique(answers, return_counts=True)
+    values, counts = np.unique(answers, return_counts=True) if counts is None else (answers, counts)
     is_numbering = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     if len(values) <= MOST_NUMBERED_CLASSES:
-        is_label = len(values) <= max(2, len(answers) / 2) or (is_numbering and answers.dtype.kind != "f")
+        is_label = len(values) <= max(2, counts.sum() / 2) or (is_numbering and answers.dtype.kind != "f")
     else:
         is_label = is_numbering and counts.min() >= max(2, counts.max() / 2)
     return "classify" if is_label else "regress"

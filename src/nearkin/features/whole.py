@@ -13,7 +13,7 @@ from nearkin.data import Data
 from nearkin.data.collection import Collection, Part, is_large
 from nearkin.errors import InputError, rows_taken_from
 from nearkin.features.rows import as_collection
-from nearkin.features.targets import Array, Labelled, answered, labelled, respelled, usual_spellings
+from nearkin.features.targets import Array, Labelled, answered, guess_task, labelled, respelled, usual_spellings
 
 Result = TypeVar("Result")
 
@@ -85,8 +85,8 @@ class Training:
         rows = as_collection(data)
         target, weights, some = column_for(rows, target, "target"), column_for(rows, weights, "weights"), rows.sample
         with rows.naming(some):
-            task = answered(some.rows, cells_for(some, target), task, cells_for(some, weights)).task
-        labelling, totals = _surveyed(rows, Labelling(target, weights, task))
+            guess = answered(some.rows, cells_for(some, target), task, cells_for(some, weights)).task
+        labelling, totals = _surveyed(rows, Labelling(target, weights, guess), may_regress=task is None)
         with rows.naming(some):
             if not len((sample := labelling(some)).answers):
                 raise InputError(f"None of {len(some):,} sampled rows has a target; give only the rows that have one.")
@@ -138,7 +138,7 @@ def _applied(labelling: Labelling, function: Callable[[Labelled], Result], part:
         return [function(own)] if len(own.answers) else []
 
 
-def _surveyed(rows: Collection, labelling: Labelling) -> tuple[Labelling, Array]:
+def _surveyed(rows: Collection, labelling: Labelling, may_regress: bool) -> tuple[Labelling, Array]:
     """One pass finds every label. A regression's rows are all tallied under one."""
 
     def tallied(part: Part) -> dict[Any, Array]:
@@ -163,6 +163,8 @@ def _surveyed(rows: Collection, labelling: Labelling) -> tuple[Labelling, Array]
         return labelling, tallies[0][[2, 1]]
     spellings = np.array(sorted(tallies))
     counts, weights = np.array([tallies[one] for one in spellings.tolist()]).T
+    if may_regress and guess_task(spellings, counts) == "regress":  # the sample had only the few common values
+        return replace(labelling, task="regress"), np.array([spellings @ weights, weights.sum()])
     is_typed = isinstance(labelling.target, str) and spellings.dtype.kind == "U"
     labels, numbers = np.unique(usual_spellings(spellings, counts) if is_typed else spellings, return_inverse=True)
     return replace(labelling, labels=labels), np.bincount(numbers, weights)

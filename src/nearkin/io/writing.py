@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,6 +19,8 @@ SEPARATORS = {".csv": ",", ".tsv": "\t", "": ","}
 FORMULA = r"^(?:\s*[-+=@]|[\t\r])"
 NUMBER = r"^[-+](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
+being_written: ContextVar[Path | None] = ContextVar("nearkin_output", default=None)  # which no block may be read from
+
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write CSV, TSV or Parquet, by the suffix of `path` (CSV if it has none). A failure changes nothing."""
@@ -28,10 +32,19 @@ def write_blocks(tables: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -
     suffix = Path(path).suffix.lower()
     if suffix not in (*SEPARATORS, ".parquet", ".pq"):
         raise InputError(f"{path}: writing {suffix} is not supported: end the name in .csv, .tsv or .parquet")
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with replacing(path) as temporary, temporary.open("wb") as file, _noted(path):
         return sum(
             _as_delimited(tables, file, SEPARATORS[suffix]) if suffix in SEPARATORS else _as_parquet(tables, file)
         )
+
+
+@contextmanager
+def _noted(path: str | os.PathLike[str]) -> Iterator[None]:
+    token = being_written.set(Path(path).resolve())
+    try:
+        yield
+    finally:
+        being_written.reset(token)
 
 
 def _as_delimited(tables: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> Iterator[int]:

@@ -46,15 +46,15 @@ class Moments:
         more = ((0, count - len(self.weights)), (0, 0))
         return Moments(np.pad(self.weights, more), np.pad(self.means, more), np.pad(self.squares, more))
 
-    def bells(self) -> "Bells":
+    def bells(self, share_a_unit: bool = True) -> "Bells":
         """A class with no value in a column takes the mean of all classes; with one value or none, their variance."""
         total = self.weights.sum(axis=0)
-        origin = np.take_along_axis(self.means, self.weights.argmax(axis=0)[None], 0)[0]
+        origin = self.means[self.weights.argmax(axis=0), np.arange(len(total))]
         centre = origin + _ratio((self.weights * (self.means - origin)).sum(axis=0), total)
         means = np.where(self.weights > 0, self.means - centre, 0)
         overall = _ratio((self.squares + self.weights * means**2).sum(axis=0), total)
         own = np.where((self.weights <= 1) & (self.squares == 0), overall, _ratio(self.squares, self.weights))
-        varies, floor = overall > 1e-290, LEAST_VARIANCE * overall.max()
+        varies, floor = overall > 1e-290, LEAST_VARIANCE * (overall.max() if share_a_unit else overall)
         unit = np.where(varies, overall + floor, 1)
         variances = np.where(varies, (own + floor) / unit, 1)
         return Bells(centre, varies / np.sqrt(unit), means / np.sqrt(unit), 1 / variances)

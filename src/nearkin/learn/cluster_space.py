@@ -47,7 +47,8 @@ class Space:
         if not is_large(data):
             space, points = Space.fit(encoding, metric, data, weights)
             return space, InMemory([points])
-        rows = as_collection(data)
+        rows: Any = as_collection(data)
+        rows = rows.ignoring(encoding.passed_over(rows.columns))
         weights = column_for(rows, weights, "weights")
         some, whole = encoding.specimen(rows, metric)
         with rows.naming(some):

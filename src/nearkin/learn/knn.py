@@ -166,7 +166,8 @@ def _referring(model: KNNModel, train: Training) -> KNNModel:
     from nearkin.learn.referred import Referred
     from nearkin.search.scanned import check_foldable
 
-    examples = Referred(check_foldable(Index.empty(model.metric, model.encoder)), train.rows.watched(), train.labelling)
+    rows = train.rows.used_by(model.encoder, train.labelling.target, train.labelling.weights)
+    examples = Referred(check_foldable(Index.empty(model.metric, model.encoder)), rows.watched(), train.labelling)
     return replace(model, examples=examples, labels=train.labels, totals=train.totals, rows_seen=len(train.rows))
 
 

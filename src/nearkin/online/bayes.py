@@ -10,9 +10,10 @@ from nearkin.online.cells import Answer, Cells
 from nearkin.online.guesser import Guesser
 from nearkin.online.ledger import Ledger
 from nearkin.online.numbering import Numbering
-from nearkin.search.results import Array
 
 MOST_LEVELS = 256  # of one key; later ones are passed over, so that ids cost nothing
+
+_NO_LEVELS, _NO_MOMENTS = (Numbering(), None), Moments(*np.zeros((3, 0, 1)))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,8 +41,13 @@ class NaiveBayes(Guesser):
         if not self.totals:
             return None
         scores = np.log(self.totals)
+        if known := [name for name in sorted(cells) if not isinstance(cells[name], str) and self.numbers.get(name)]:
+            row = np.array([[cells[name] for name in known]], float)
+            scores += self._moments(known, self.classes.count).bells(share_a_unit=False).log_likelihoods(row)[0]
         for name in sorted(cells):
-            scores += self._log_likelihoods(name, cells[name])
+            levels, tally = self.texts.get(name, _NO_LEVELS)
+            if isinstance(cells[name], str) and (level := levels.numbers.get(cells[name])) is not None:
+                scores += _widened(tally, self.classes.count).rates(1.0, complement=False).logs[level]
         return self.classes.first_of(np.flatnonzero(scores == scores.max()).tolist())
 
     def with_answer(self, cells: Cells, answer: Answer) -> Self:
@@ -50,37 +56,26 @@ class NaiveBayes(Guesser):
         marks = np.zeros((classes.count, 1))
         marks[number] = 1
         numbers, texts = self.numbers, self.texts
-        for name, cell in cells.items():
-            if not isinstance(cell, str):
-                row = Moments(marks, marks * float(cell), marks * 0)
-                numbers = numbers.with_entry(name, _merged(numbers.get(name), row, classes.count))
-                continue
-            levels, tally = texts.get(name, (Numbering(), None))
-            levels, level = levels.including(cell)
+        if values := {name: cell for name, cell in cells.items() if not isinstance(cell, str)}:
+            row = Moments(marks, marks * np.array(list(values.values()), float), marks * 0)
+            both = self._moments(list(values), classes.count).merge(row)
+            for name, *own in zip(values, *(part.T[:, :, None] for part in vars(both).values()), strict=True):
+                numbers = numbers.with_entry(name, Moments(*own))
+        for name in (name for name in cells if name not in values):
+            levels, tally = texts.get(name, _NO_LEVELS)
+            levels, level = levels.including(cells[name])
             if level < MOST_LEVELS:
-                texts = texts.with_entry(
-                    name, (levels, _merged(tally, Tally(np.array([level]), marks.T), classes.count))
-                )
+                more = Tally(np.array([level]), marks.T)
+                texts = texts.with_entry(name, (levels, _widened(tally, classes.count).merge(more) if tally else more))
         return self.after(classes=classes, totals=totals, numbers=numbers, texts=texts)
 
-    def _log_likelihoods(self, name: str, cell: float | str) -> Array | float:
-        if not isinstance(cell, str):
-            if (moments := self.numbers.get(name)) is None:
-                return 0.0
-            return np.asarray(
-                _widened(moments, self.classes.count).bells().log_likelihoods(np.array([[cell]], float))[0]
-            )
-        levels, tally = self.texts.get(name, (Numbering(), None))
-        if (level := levels.numbers.get(cell)) is None:
-            return 0.0
-        return np.asarray(_widened(tally, self.classes.count).rates(1.0, complement=False).logs[level])
+    def _moments(self, names: list[str], classes: int) -> Moments:
+        """Side by side, so that all the keys take NumPy no longer than one."""
+        each = [vars(_widened(self.numbers.get(name, _NO_MOMENTS), classes)).values() for name in names]
+        return Moments(*(np.concatenate(parts, axis=1) for parts in zip(*each, strict=True)))
 
 
 def _widened(summary: Any, classes: int) -> Any:
     """A key's summary lacks the classes that have come since the key last did."""
     known = len(summary.weights) if isinstance(summary, Moments) else summary.totals.shape[1]
     return summary if known == classes else summary.with_classes(classes)
-
-
-def _merged(summary: Any, row: Moments | Tally, classes: int) -> Any:
-    return row if summary is None else _widened(summary, classes).merge(row)

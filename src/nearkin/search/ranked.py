@@ -25,7 +25,7 @@ USUAL_MATCHES = 100
 
 def ranked(index: Index, queries: Any, ask: Callable[[Any], Any], k: int | None) -> Any:
     """An index in memory goes to each block of the queries."""
-    asked = with_ids(queries, index.id_column, is_required=False)
+    asked = with_ids(queries, index.id_column, is_required=False).used_by(index.encoder)
     with asked.naming(asked.head):
         ask(asked.head.rows[:1])
     tables = asked.blocks(

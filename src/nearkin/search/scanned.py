@@ -35,14 +35,15 @@ class ScannedIndex:
     def of(data: Any, metric: MetricChoice | None, ids: Any, settings: Encoding) -> ScannedIndex:
         if not isinstance(ids, str | None):
             raise InputError("The ids of rows that are not in memory must be in a column; give its name.")
-        rows = with_ids(data, ids, is_required=True).watched()
+        rows = with_ids(data, ids, is_required=True)
+        rows = rows.ignoring(settings.passed_over(rows.columns))
         ignored = [name for name in settings.ignore if find_column([rows.ids or ""], name) is None]
         settings = replace(settings, ignore=ignored)
         some, whole = settings.specimen(rows, name_of(metric))
         with rows.naming(some):
             blank = Index.empty(metric, settings.encoder_for(some.rows, name_of(metric), None, whole)[0])
             blank.encoded(some.rows, "rows")
-        return ScannedIndex(replace(check_foldable(blank), id_column=rows.ids), rows)
+        return ScannedIndex(replace(check_foldable(blank), id_column=rows.ids), rows.used_by(blank.encoder).watched())
 
     def __len__(self) -> int:
         return len(self.source)
@@ -108,7 +109,7 @@ class ScannedIndex:
         if not is_large(queries):
             items = blank.encoded(queries)
             return self._found(items, k, radius, where).presented(len(items), is_ragged)
-        asked = with_ids(queries, blank.id_column, is_required=False)
+        asked = with_ids(queries, blank.id_column, is_required=False).used_by(blank.encoder)
         blocks = asked.at_hand(
             lambda part: (asking_ids(part), blank.encoded(part.rows)), RESULT_BYTES * (k or USUAL_MATCHES)
         )

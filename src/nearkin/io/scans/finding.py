@@ -23,7 +23,11 @@ def files_in(path: Path) -> list[Path]:
     if (path / "_temporary").exists():
         raise InputError("Spark has not finished writing this folder: wait, or write it again")
     files: list[Path] = []
-    for folder, folders, names in os.walk(path, onerror=_raise):
+    seen = set[Path]()
+    for folder, folders, names in os.walk(path, onerror=_raise, followlinks=True):
+        if (real := Path(folder).resolve()) in seen:
+            raise InputError(f"links lead twice to {real}: remove one")
+        seen.add(real)
         folders[:] = [name for name in folders if name[0] not in "._"]
         files += [Path(folder, name) for name in names if name[0] not in "._"]
     return sorted(files, key=lambda file: file.parts)

@@ -23,7 +23,8 @@ NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 class Pieces(Protocol):
     @property
-    def count(self) -> int: ...
+    def counts(self) -> Sequence[int]:
+        """Each file's rows."""
 
     def read(self, rows: int) -> Iterator[Any]:
         """Every row in order, as tables or matrices. `rows` is how many would make a block."""
@@ -41,10 +42,32 @@ def pieces_of(path: Path, files: Sequence[Path], options: Options, text_bytes: i
     if "CSV" in kinds:
         pieces = _Text(surveyed(files, options, text_bytes, notes))
     else:
-        pieces = _Parquet.of(path, files) if "Parquet" in kinds else _Arrays.of(files)
-    if not pieces.count:
+        pieces = _Parquet.of(files) if "Parquet" in kinds else _Arrays.of(files)
+    if not sum(pieces.counts):
         raise InputError(f"{path}: there are no rows: save it again with its data")
-    return pieces
+    cells = folder_cells(path, files)
+    return pieces if cells.is_empty() or ".npy" in kinds else _InFolders(pieces, cells)
+
+
+@dataclass(frozen=True)
+class _InFolders:
+    """Tables in folders named like year=2024, which give all their rows a cell."""
+
+    inner: Pieces
+    cells: pl.DataFrame  # a row for each file
+
+    @property
+    def counts(self) -> Sequence[int]:
+        return self.inner.counts
+
+    def read(self, rows: int) -> Iterator[pl.DataFrame]:
+        ends, start = np.cumsum(self.counts), 0
+        for table in self.inner.read(rows):
+            files = np.searchsorted(ends, np.arange(start, start := start + len(table)), "right")
+            yield table.hstack([column[files] for column in self.cells if column.name not in table])
+
+    def only(self, column: str) -> Pieces:
+        return self if column in self.cells else self.inner.only(column)
 
 
 @dataclass(frozen=True)
@@ -52,8 +75,8 @@ class _Text:
     text: LongText
 
     @property
-    def count(self) -> int:
-        return self.text.count
+    def counts(self) -> Sequence[int]:
+        return [file.count for file in self.text.files]
 
     def read(self, rows: int) -> Iterator[pl.DataFrame]:
         return self.text.blocks()
@@ -65,7 +88,7 @@ class _Text:
 @dataclass(frozen=True)
 class _Arrays:
     files: Sequence[Path]
-    count: int
+    counts: Sequence[int]
     dtype: Any
 
     @staticmethod
@@ -74,7 +97,7 @@ class _Arrays:
         for file, (shape, _) in zip(files, facts, strict=True):
             if shape[1] != (width := facts[0][0][1]):
                 raise InputError(f"{file} has {shape[1]:,} columns, but {files[0]} has {width:,}: make them alike")
-        return _Arrays(files, sum(shape[0] for shape, _ in facts), np.result_type(*{dtype for _, dtype in facts}))
+        return _Arrays(files, [shape[0] for shape, _ in facts], np.result_type(*{dtype for _, dtype in facts}))
 
     def read(self, rows: int) -> Iterator[Any]:
         """A file is mapped anew for each block, or all that had been read would count as this process's memory."""
@@ -99,10 +122,9 @@ class _Parquet:
     files: Sequence[Path]
     counts: Sequence[int]
     schema: dict[str, Any]
-    folders: pl.DataFrame  # for each file, the cells that folders named like year=2024 give all its rows
 
     @staticmethod
-    def of(path: Path, files: Sequence[Path]) -> "_Parquet":
+    def of(files: Sequence[Path]) -> "_Parquet":
         empties, counts = [], []
         for file in files:
             with naming(file), as_parquet():
@@ -110,23 +132,16 @@ class _Parquet:
                 counts.append(_lazy(file).select(pl.len()).collect().item())
             _check_alike(files[0], empties[0].schema, file, empties[-1].schema)
         schema = pl.concat([one.select(empties[0].columns) for one in empties], how="vertical_relaxed").schema
-        folders = _folder_cells(path, files).drop(schema.names(), strict=False)
-        return _Parquet(files, counts, {**schema, **folders.schema}, folders)
-
-    @property
-    def count(self) -> int:
-        return sum(self.counts)
+        return _Parquet(files, counts, dict(schema))
 
     def read(self, rows: int) -> Iterator[pl.DataFrame]:
-        own = [name for name in self.schema if name not in self.folders]
-        for number, (file, count) in enumerate(zip(self.files, self.counts, strict=True)):
-            cells = [pl.lit(column[number]).alias(column.name) for column in self.folders]
+        for file, count in zip(self.files, self.counts, strict=True):
             with naming(file):
-                for table in self._tables(file, own, count, rows):
-                    yield table.with_columns(cells)[list(self.schema)].cast(pl.Schema(self.schema))
+                for table in self._tables(file, list(self.schema), count, rows):
+                    yield table[list(self.schema)].cast(pl.Schema(self.schema))
 
     def only(self, column: str) -> "_Parquet":
-        return self if column in self.folders else replace(self, schema={column: self.schema[column]})
+        return replace(self, schema={column: self.schema[column]})
 
     def _tables(self, file: Path, names: list[str], count: int, rows: int) -> Iterator[pl.DataFrame]:
         """Polars holds a whole row group of lists at once, and Arrow a page of every column: each is spared that."""
@@ -164,7 +179,7 @@ def _family(dtype: Any) -> Any:
     return "number" if dtype.is_numeric() else dtype
 
 
-def _folder_cells(path: Path, files: Sequence[Path]) -> pl.DataFrame:
+def folder_cells(path: Path, files: Sequence[Path]) -> pl.DataFrame:
     pairs = ([part.partition("=") for part in file.relative_to(path).parts[:-1]] for file in files)
     rows = [
         {name: None if cell == NO_VALUE else unquote(cell) for name, is_pair, cell in own if is_pair} for own in pairs

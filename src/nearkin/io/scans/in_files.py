@@ -22,7 +22,7 @@ from nearkin.io.reading import naming, noting, options_of
 from nearkin.io.scans.finding import files_in
 from nearkin.io.scans.formats import Pieces, pieces_of
 from nearkin.io.scans.scan import BLOCKS_IN_MEMORY, HEAD_ROWS, Scan, check_distinct, evenly, part_of
-from nearkin.io.writing import write_blocks
+from nearkin.io.writing import being_written, write_blocks
 from nearkin.names import column_named
 
 
@@ -55,6 +55,7 @@ class FileScan(Scan):
     reading: dict[str, Any]
     memory: int
     ids: str | None = None
+    unused: tuple[str, ...] = ()
 
     @staticmethod
     def of(path: Path, memory: int, like: Any = None, **reading: Any) -> FileScan:
@@ -67,12 +68,19 @@ class FileScan(Scan):
         return FileScan(path, pieces, stamp, reading, memory)
 
     def __len__(self) -> int:
-        return self.pieces.count
+        return sum(self.pieces.counts)
+
+    @cached_property
+    def first_rows(self) -> Any:
+        return next(filter(len, self.pieces.read(HEAD_ROWS)))[:HEAD_ROWS]
 
     @cached_property
     def head(self) -> Part:
-        rows = next(filter(len, self.pieces.read(HEAD_ROWS)))[:HEAD_ROWS]
-        return part_of(rows, np.arange(len(rows)), self.ids)
+        return part_of(self.first_rows, np.arange(len(self.first_rows)), self.ids, self.unused)
+
+    def whole(self) -> Part:
+        self._check_unchanged()
+        return super().whole()
 
     def parts(self, row_bytes: int = 0) -> Data[Part]:
         def opened() -> Iterator[Part]:
@@ -80,7 +88,7 @@ class FileScan(Scan):
             start = 0
             with task("Passing over the rows", -(-len(self) // self.block_rows)) as advance:
                 for rows in read_ahead(evenly(self.pieces.read(self.block_rows), self.block_bytes, row_bytes)):
-                    yield part_of(rows, np.arange(start, start + len(rows)), self.ids)
+                    yield part_of(rows, np.arange(start, start + len(rows)), self.ids, self.unused)
                     start += len(rows)
                     advance()
             self._check_unchanged()
@@ -102,7 +110,13 @@ class FileScan(Scan):
     def reference(self) -> dict[str, Any]:
         digest = self._digest()
         self._check_unchanged()
-        facts = {"path": str(self.path), "ids": self.ids, "memory": self.memory, "reading": self.reading}
+        facts = {
+            "path": str(self.path),
+            "ids": self.ids,
+            "memory": self.memory,
+            "reading": self.reading,
+            "unused": self.unused,
+        }
         return facts | {"engine": "files", "stamp": self.stamp, "digest": digest}
 
     def is_like(self, reference: dict[str, Any]) -> bool:
@@ -116,9 +130,11 @@ class FileScan(Scan):
         """Copy a table to one .parquet, .csv or .tsv file."""
         if not self.columns:
             raise InputError("An array is not a table; copy its files as they are.")
-        write_blocks(evenly(self.pieces.read(self.block_rows), self.block_bytes, 0), path)
+        write_blocks(self.ignoring(self.columns).parts().map(lambda part: part.table), path)
 
     def _check_unchanged(self) -> None:
+        if (output := being_written.get()) and output.is_relative_to(self.path.resolve()):
+            raise InputError(f"{output} is, or is among, the files that are being read; write somewhere else.")
         with naming(self.path):
             if _stamp(self.path, files_in(self.path)) != self.stamp:
                 raise InputError("the data has changed since it was scanned: scan it, and make the model, again")
@@ -127,6 +143,9 @@ class FileScan(Scan):
         digest = 0
         with naming(self.path):
             for path in files_in(self.path):
+                digest = zlib.crc32(
+                    os.fsencode("/".join(path.relative_to(self.path).parts[:-1])), digest
+                )  # they are cells
                 with path.open("rb") as file:
                     while piece := file.read(2**22):
                         digest = zlib.crc32(piece, digest)
@@ -135,7 +154,11 @@ class FileScan(Scan):
     def _check_ids(self) -> None:
         """Ids that rise take one pass. Others are dealt by hash into shares that fit in memory, and a pass each."""
         assert self.ids is not None
-        blocks = replace(self, pieces=self.pieces.only(self.ids)).parts().map(lambda part: part.ids)
+        blocks = (
+            replace(self, pieces=self.pieces.only(self.ids), unused=tuple(self.columns))
+            .parts()
+            .map(lambda part: part.ids)
+        )
         last, rise, size = list[pl.Series](), True, 0
         for ids in blocks:
             run = stacked([*last, ids])

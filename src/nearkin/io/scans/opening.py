@@ -10,6 +10,7 @@ from nearkin.data.collection import is_large
 from nearkin.errors import InputError, one_of
 from nearkin.io.options import Options
 from nearkin.io.scans.finding import bytes_in, files_in, format_of
+from nearkin.io.scans.formats import folder_cells
 from nearkin.io.scans.in_files import FileScan
 from nearkin.io.scans.scan import Scan
 
@@ -59,11 +60,8 @@ def _read_by(spark: Any, path: str, is_numbered: bool, memory: int, reading: dic
 
     local = None if "://" in path else FileScan.of(Path(path), memory, **reading)
     if local is None or format_of(files_in(local.path)[0]) == "Parquet":
-        path = path if local is None else local.path.as_uri()
         try:
-            frame = spark.read.parquet(
-                path if local is None else re.sub(r"[][{}*?\\]", r"\\\g<0>", f"file://{local.path}")
-            )
+            frame = spark.read.parquet(path) if local is None else _as_in_files(spark, local.path)
         except AnalysisException as error:
             raise InputError(f"{path}: Spark cannot read it as Parquet: {str(error).splitlines()[0]}") from None
         row = distinct_names([*frame.columns, "row"])[-1]
@@ -83,6 +81,17 @@ def _read_by(spark: Any, path: str, is_numbered: bool, memory: int, reading: dic
     return SparkScan(frame, memory, row if is_numbered else None, where | ({"ids": None} if is_numbered else {}))
 
 
+def _as_in_files(spark: Any, path: Path) -> Any:
+    """Left to itself, Spark takes a name for a pattern, and the folder zip=00501 for the number 501."""
+    from pyspark.sql import types
+
+    pattern = re.sub(r"[][{}*?\\]", r"\\\g<0>", f"file://{path}")
+    texts = [column.name for column in folder_cells(path, files_in(path)) if not column.dtype.is_numeric()]
+    found = spark.read.parquet(pattern).schema
+    schema = [types.StructField(one.name, types.StringType()) if one.name in texts else one for one in found]
+    return spark.read.schema(types.StructType(schema)).parquet(pattern)
+
+
 def reopened(reference: dict[str, Any], data: Any = None, spark: Any = None) -> Scan:
     """The rows that a saved model refers to: `data` if it is given, and else those at the reference's path."""
     data, is_spark = reference["path"] if data is None else data, reference["engine"] == "spark"
@@ -100,6 +109,6 @@ def reopened(reference: dict[str, Any], data: Any = None, spark: Any = None) -> 
         raise InputError(f"refers to rows that cannot be read ({error}); if they have moved, pass data=") from None
     if isinstance(rows, FileScan) == is_spark:
         raise InputError(f"was made from rows {'on Spark' if is_spark else 'in files'}; pass them in that form")
-    if not (rows := rows.watched()).is_like(reference):
+    if not (rows := rows.ignoring(reference["unused"]).watched()).is_like(reference):
         raise InputError("refers to rows that have changed since it was made; make it again")
     return rows  # type: ignore[no-any-return]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ import polars as pl
 from nearkin.data import Data, InMemory, spans
 from nearkin.data.collection import Array, Collection, Part, stacked
 from nearkin.errors import CellError, InputError
+from nearkin.names import find_column, is_unnamed
 
 Result = TypeVar("Result")
 
@@ -26,10 +27,35 @@ class Scan(Collection):
     """Rows that are not in memory. `nk.scan` makes one."""
 
     memory: int  # bytes
+    unused: tuple[str, ...] = ()  # columns that may have null vectors, and on Spark may change
 
     @abstractmethod
     def with_ids(self, column: str) -> Scan:
         """With its rows named by this column, which is checked for gaps and repeats."""
+
+    def used_by(self, encoder: Any, *others: Any) -> Scan:
+        """With its other columns `unused`. An encoder that reads no column by name may read any."""
+        if not encoder.inputs or is_unnamed(self.columns):
+            return self
+        table = getattr(encoder, "table", encoder)
+        read = (
+            encoder.inputs
+            if table.derived
+            else [name for one in table.columns for name in getattr(one, "names", [one.name])]
+        )
+        used = {find_column(self.columns, name) for name in (*read, *others) if isinstance(name, str)}
+        return self.ignoring([name for name in self.columns if name not in used])
+
+    def ignoring(self, columns: Sequence[str]) -> Scan:
+        if tuple(columns) == self.unused:
+            return self
+        vars(relaxed := replace(self, unused=tuple(columns))).update(first_rows=self.first_rows)  # type: ignore[type-var]
+        return relaxed
+
+    @property
+    @abstractmethod
+    def first_rows(self) -> Any:
+        """The head, as it was read."""
 
     @abstractmethod
     def watched(self) -> Scan:
@@ -46,7 +72,7 @@ class Scan(Collection):
     @property
     def columns(self) -> list[str]:
         """Other than the ids. Vectors have none."""
-        return getattr(self.head.rows, "columns", [])
+        return [name for name in getattr(self.first_rows, "columns", []) if name != self.ids]
 
     @property
     def block_bytes(self) -> int:
@@ -76,7 +102,7 @@ class Scan(Collection):
 
     def collect(self) -> Any:
         """All the rows, in memory: a table or an array, as `nk.read` gives."""
-        whole = self.whole()
+        whole = self.ignoring(self.columns).whole()
         return whole.rows if whole.ids is None else whole.table
 
     def __repr__(self) -> str:
@@ -113,6 +139,13 @@ class Share(Scan):
     @property
     def is_sampled(self) -> bool:
         return self.scan.is_sampled
+
+    @property
+    def first_rows(self) -> Any:
+        return self.scan.first_rows
+
+    def ignoring(self, columns: Sequence[str]) -> Scan:
+        return self
 
     def with_ids(self, column: str) -> Scan:
         raise InputError("The rows of one fold cannot be given ids; name them in nk.scan.")
@@ -167,7 +200,7 @@ def _emptied(waiting: list[Any]) -> Any:
     return joined
 
 
-def part_of(rows: Any, places: Array, ids: str | None) -> Part:
+def part_of(rows: Any, places: Array, ids: str | None, unused: Sequence[str]) -> Part:
     """A block as it was read, with its ids set apart. A null vector would silently count as the origin."""
     if isinstance(rows, np.ndarray):
         return Part(rows, places)
@@ -177,18 +210,19 @@ def part_of(rows: Any, places: Array, ids: str | None) -> Part:
     part = Part(rows, places, None if ids is None else names)
     with part.naming_rows():
         for column in rows:
-            if is_vectors(column.dtype) and column.has_nulls():
+            if is_vectors(column.dtype) and column.has_nulls() and column.name not in unused:
                 raise CellError(column.is_null().arg_true()[0], f"has no vector in {column.name!r}; drop the row.")
     return part
 
 
 def checked_ids(ids: pl.Series) -> pl.Series:
     """As int64 or as strings."""
-    if not (ids.dtype.is_integer() or ids.dtype in (pl.String, pl.Categorical, pl.Enum)):
+    is_whole = ids.dtype.is_integer() or getattr(ids.dtype, "scale", None) == 0
+    if not (is_whole or ids.dtype in (pl.String, pl.Categorical, pl.Enum)):
         raise InputError(f"The ids in {ids.name!r} are {ids.dtype} values; give whole numbers or strings.")
     if ids.has_nulls():
         raise CellError(ids.is_null().arg_true()[0], f"has no {ids.name!r}; each row needs an id.")
-    if not ids.dtype.is_integer():
+    if not is_whole:
         return ids.cast(pl.String)
     if (whole := ids.cast(pl.Int64, strict=False)).has_nulls():
         raise InputError("Some ids do not fit in 64 bits; give them as strings.")
