@@ -89,9 +89,13 @@ def _model_in(content: mmap.mmap, functions: Mapping[str, Any]) -> Any:
     if len(content) < start + max((entry["data_offsets"][1] for entry in header.values()), default=0):
         raise cut
     arrays = {key: _mapped(content, start, entry) for key, entry in header.items()}
+    if sum(array.nbytes for array in arrays.values()) > len(content) - start:
+        raise ValueError("The arrays overlap.")
     if _checksum(metadata["model"], arrays) != metadata["checksum"]:
         raise ValueError("The checksum differs.")
-    return rebuilt(json.loads(metadata["model"]), arrays, functions)
+    if not (tree := json.loads(metadata["model"])).get("type"):
+        raise ValueError("There is no model.")
+    return rebuilt(tree, arrays, functions)
 
 
 def _mapped(content: mmap.mmap, start: int, entry: dict[str, Any]) -> Array:

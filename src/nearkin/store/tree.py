@@ -15,6 +15,7 @@ from nearkin.features.items import as_objects
 from nearkin.features.own import Own
 from nearkin.search.results import Array
 from nearkin.search.segment import Segment
+from nearkin.store.soundness import is_sound
 
 # These names, and each type's field names, are part of the file format.
 _MODULES = {
@@ -158,6 +159,8 @@ def _tagged(item: Any) -> Any:
 
 def _untagged(tagged: dict[str, Any]) -> Any:
     ((kind, content),) = tagged.items()
+    if kind == "ndarray" and np.dtype(content[1]).kind not in "biuf":  # a cell of another kind may be gigabytes
+        raise ValueError("An item is not an array of numbers.")
     return _CONTAINERS[kind](*content) if kind == "ndarray" else _CONTAINERS[kind](content)
 
 
@@ -191,6 +194,12 @@ def rebuilt(tree: Any, arrays: Mapping[str, Array], functions: Mapping[str, Any]
     if "table" in tree:
         import polars as pl
 
-        return pl.read_parquet(arrays[tree["table"]].tobytes())
+        try:
+            return pl.read_parquet(arrays[tree["table"]].tobytes())
+        except pl.exceptions.PanicException as panic:  # which is no Exception
+            raise ValueError("The table is damaged.") from panic
     kind = getattr(import_module(TYPES[tree["type"]]), tree["type"])
-    return kind(**{name: rebuilt(item, arrays, functions) for name, item in tree["fields"].items()})
+    part = kind(**{name: rebuilt(item, arrays, functions) for name, item in tree["fields"].items()})
+    if not is_sound(part):
+        raise ValueError(f"The parts of a {kind.__name__} disagree.")
+    return part
