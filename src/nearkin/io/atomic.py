@@ -9,10 +9,18 @@ from pathlib import Path
 
 from nearkin.errors import InputError
 
+_UNFINISHED: set[Path] = set()
+
+
+def abandon_writes() -> None:
+    """Remove what is half written, for a process that is about to leave without unwinding."""
+    for folder in _UNFINISHED.copy():
+        shutil.rmtree(folder, ignore_errors=True)
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary sibling of `path` to write to, then sync it and rename it over `path`.
+    """Yield a temporary file, in a hidden folder beside `path`, to write to, then sync it and rename it over `path`.
 
     A symbolic link is followed, and an existing file keeps its permissions. After any failure or Ctrl-C
     the temporary file is gone and the old file is whole. A device or a pipe is written to directly.
@@ -37,8 +45,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def _replacing(target: Path) -> Iterator[Path]:
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")
-    temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+    # A folder, because safetensors puts a temporary file of its own beside the one that it is given.
+    folder = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+    temporary = folder / "unfinished.tmp"
     try:
+        _UNFINISHED.add(folder)
+        folder.mkdir()
         temporary.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, temporary)
@@ -49,4 +61,5 @@ def _replacing(target: Path) -> Iterator[Path]:
         temporary.chmod(mode)
         temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        _UNFINISHED.discard(folder)

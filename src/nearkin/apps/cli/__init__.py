@@ -3,12 +3,14 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
 
 from nearkin import __version__
 from nearkin.apps.cli import clustering, learning, recommending, searching, serving, spelling
+from nearkin.apps.cli.interrupts import leave_on_interrupt
 from nearkin.apps.cli.options import with_groups
 from nearkin.apps.cli.terminal import note, reporting
 from nearkin.errors import InputError
@@ -59,6 +61,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    leave_on_interrupt()
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's; nearkin has a limit and a message of its own
     if isinstance(sys.stdout, io.TextIOWrapper):  # results in a file or a pipe are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
