@@ -13,10 +13,11 @@ from nearkin.io.options import Options
 from nearkin.io.spellings import are_codes
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-CONTENT = re.compile(rf"(?:{QUOTED}|[^%])*")  # what stands before a comment
-CELL = re.compile(rf"""\s*((?:\d+\s+)?(?:{QUOTED})|(?!['"\s])[^,\t]*|)\s*?(?:[,\t]|(\Z))""")
+CONTENT = re.compile(rf"(?:{QUOTED}|\\[^%]|[^%])*")  # what stands before a comment
+CELL = re.compile(rf"""\s*(?!\s)((?:\d+\s+)?(?:{QUOTED})|(?!['"\s])[^,\t]*|)\s*?(?:[,\t]|(\Z))""")
 ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|(\w+)\s*(.*))")
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+MOST_CELLS = 300_000_000  # once sparse rows are filled in; reading takes 16 bytes for each
 NUMERIC = ("numeric", "real", "integer")
 JAVA_DATES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
 JAVA_DATES |= {"HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%3f", "a": "%p", "Z": "%#z"}
@@ -40,7 +41,13 @@ def read_arff(text: str, options: Options, notes: list[str]) -> pl.DataFrame:
     lines = _lines(text)
     attributes = list(_attributes(lines))
     zeros = [attribute.zero for attribute in attributes]
-    rows = {number: _row(line, number, zeros) for number, line in lines}
+    below = list(lines)
+    if not attributes:
+        raise InputError("there is no @attribute line: declare each column above @data")
+    if len(below) * len(zeros) > MOST_CELLS:
+        size = f"{len(below):,} rows of {len(zeros):,} attributes are over {MOST_CELLS:,} cells"
+        raise InputError(f"{size}: split the file, or give nearkin a SciPy sparse matrix")
+    rows = {number: _row(line, number, zeros) for number, line in below}
     if not rows:
         raise InputError("there are no rows below @data: save it again with its data")
     names = distinct_names([tidy_name(attribute.name) for attribute in attributes])
@@ -112,7 +119,7 @@ def _row(line: str, number: int, zeros: list[str | None]) -> list[str | None]:
         raise InputError(f"line {number} opens a sparse row that does not end: close it with }}")
     for cell in filter(None, _cells(line[1:-1].replace("\t", " "), number)):
         position, _, value = cell.partition(" ")
-        if not (position.isdecimal() and int(position) < len(row) and value):
+        if not (position.isdecimal() and len(position) < 20 and int(position) < len(row) and value):
             raise InputError(f"line {number} has {cell[:40]!r}: write a position below {len(row)} and then a value")
         row[int(position)] = _value(value.strip())
     return row

@@ -61,11 +61,16 @@ def unpacked(data: bytes) -> bytes:
     """Undo gzip, if `data` is gzipped, and stop early if it grows beyond reason."""
     if not data.startswith(GZIP_MAGIC):
         return data
-    limit = min(_gzip_limit(len(data)), GZIP_MOST)
+    limit = most_unpacked(len(data))
     with _unpacking(), gzip.open(io.BytesIO(data)) as file:
         data = file.read(limit + 1)
     _check_growth(len(data), limit)
     return data
+
+
+def most_unpacked(packed: int) -> int:
+    """The bytes that so many may unpack to in memory."""
+    return min(_gzip_limit(packed), GZIP_MOST)
 
 
 def unpacked_pieces(path: Path, size: int) -> Iterator[bytes]:

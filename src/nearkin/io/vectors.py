@@ -1,8 +1,8 @@
 """Files of vectors: .npy, the .fvecs family, and IDX."""
 
+import io
 import math
 import re
-import tokenize
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,28 @@ def read_npy(path: Path) -> NDArray[Any]:
 
 
 def mapped_npy(path: Path) -> NDArray[Any]:
+    with path.open("rb") as file:
+        opening = io.BytesIO(file.read(2**14))  # NumPy takes headers of up to 10,000 bytes
     try:
+        _check_npy(opening, path.stat().st_size)
         return np.lib.format.open_memmap(path, "r")
-    except (ValueError, OverflowError, EOFError, SyntaxError, tokenize.TokenError) as error:
-        if "Python objects" in str(error):
-            raise InputError("the array holds pickled objects: save an array of numbers") from error
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # the header is a Python literal, and a damaged one can raise nearly anything
         raise InputError(f"this is cut short, damaged or not .npy: {AGAIN}") from error
+
+
+def _check_npy(opening: io.BytesIO, size: int) -> None:
+    """NumPy would map any number of empty rows, and dies of a negative number of empty cells."""
+    npy = np.lib.format
+    header_in = npy.read_array_header_1_0 if npy.read_magic(opening)[0] == 1 else npy.read_array_header_2_0
+    shape, _, dtype = header_in(opening)
+    if dtype.hasobject:
+        raise InputError("the array holds pickled objects: save an array of numbers")
+    if dtype.shape or not dtype.itemsize or min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize > size:
+        raise ValueError("The header does not fit the file.")
+    if 0 in shape[1:]:
+        raise InputError("the array has no columns: save it again with its data")
 
 
 def read_vecs(data: bytes, suffix: str) -> NDArray[Any]:

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
@@ -10,22 +15,29 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.io.delimited import read_delimited
 from nearkin.io.options import Options
+from nearkin.io.text import most_unpacked
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 BREAK = "\N{LINE SEPARATOR}"  # stands for a line break in a cell, so that line numbers are the sheet's rows
+MOST_CELLS = 100_000_000  # from A1 to the last row and column with a value; calamine takes 32 bytes for each
+FAR_COLUMNS = re.compile(rb'<c r="([A-Z]{2,7})\d+"[^<>/]*>')  # of cells with a value, beyond Z
+LAST_ROW = re.compile(rb'(?s).*<c r="[A-Z]+(\d{1,10})"[^<>/]*>')
+NOT_A_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError)
 
 
 def read_workbook(data: bytes, options: Options, notes: list[str]) -> pl.DataFrame:
     import fastexcel
 
     try:
+        if data.startswith(b"PK"):
+            _check_size(data)
         book = fastexcel.read_excel(data)
         name = _sheet_name(book, options.sheet, notes)
         text = _as_text(book, name, options.decimal or ".")
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException, *NOT_A_ZIP) as error:
         mend = "save it again with no password, or end its name in .csv if it is text"
         raise InputError(f"this is cut short, locked or not a workbook: {mend}") from error
     try:
@@ -33,6 +45,36 @@ def read_workbook(data: bytes, options: Options, notes: list[str]) -> pl.DataFra
     except InputError as error:
         raise InputError(f"sheet {name!r}: {error}") from error
     return table.with_columns(pl.col(pl.String).str.replace_all(BREAK, "\n"))
+
+
+def _check_size(data: bytes) -> None:
+    """calamine ends the process if it runs out of memory, so the archive is measured first."""
+    room = limit = most_unpacked(len(data))
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for member in archive.infolist():
+            rows, columns = 0, 26
+            for piece in _pieces(archive, member):
+                if (room := room - len(piece)) < 0:
+                    raise InputError(f"it unpacks to over {limit >> 20} MiB, the limit for its size: save it as CSV")
+                if last := LAST_ROW.match(piece):
+                    rows = max(rows, int(last[1]))
+                    columns = max([columns, *map(_column_number, set(FAR_COLUMNS.findall(piece)))])
+            if rows * columns > MOST_CELLS:
+                size = f"a sheet spans {rows:,} rows and {columns:,} columns, over {MOST_CELLS:,} cells"
+                raise InputError(f"{size}: clear any stray cell far from the table, or save it as CSV")
+
+
+def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """They overlap a little, so that no cell's tag is missed."""
+    member.file_size = 2**62  # zipfile stops at the size that is claimed, and calamine does not
+    with archive.open(member) as file:
+        piece = b""
+        while more := file.read(2**20):
+            yield (piece := piece[-200:] + more)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * int(26**place) for place, letter in enumerate(reversed(letters)))
 
 
 def _sheet_name(book: ExcelReader, wanted: str | int | None, notes: list[str]) -> str:
