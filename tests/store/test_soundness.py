@@ -54,6 +54,7 @@ CASES = [
     ("approximate_index", "Partition.centres", lambda centres: centres * np.nan),
     ("approximate_index", "Partition.shortlists", np.negative),
     ("approximate_index", "Partition.shortlists", far),
+    ("weighted_knn", "Guide.knots", lambda knots: knots * np.nan),
     ("network_knn", "Network.lengths", np.negative),
     ("text_kmeans", "KMeansModel.centers", lambda centres: centres[:, :1]),
     ("text_kmeans", "Exemplars.labels", far),

@@ -23,7 +23,8 @@ def is_sound(part: Any) -> bool:
         case "PictureColumn":
             return bool(part.method != "pixels" or 0 < min(part.size) <= MOST_COLUMNS / max(part.size))
         case "Guide":
-            return _is(part.intercepts, "f4 f8", part.coefficients.shape[1])
+            are_finite = all(np.isfinite(knots).all() for knots in part.knots)
+            return are_finite and _is(part.intercepts, "f4 f8", part.coefficients.shape[1])
         case "Network":
             return _is(part.lengths, "f8", len(part.sources)) and _within(part.lengths, np.inf)
         case "Sketcher":
