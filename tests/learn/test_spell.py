@@ -108,9 +108,9 @@ def test_only_slips_change(typed, meant):
 
 
 def test_other_scripts():
-    speller = nk.Speller().fit("Привет, мир! नमस्ते दुनिया. Καλημέρα. 東京大学. Un café.")
-    typed = ["Превет!", "नमसते", "καλημερα", "東京大字", "cafe", "cafe\u0301"]
-    assert speller.correct(typed) == ["Привет!", "नमस्ते", "καλημέρα", "東京大学", "café", "cafe\u0301"]
+    speller = nk.Speller().fit("Привет, мир! नमस्ते दुनिया. Καλημέρα. 大阪大学. Un café.")
+    typed = ["Превет!", "नमसते", "καλημερα", "大阪大字", "cafe", "cafe\u0301"]
+    assert speller.correct(typed) == ["Привет!", "नमस्ते", "καλημέρα", "大阪大学", "café", "cafe\u0301"]
 
 
 def test_a_tie_goes_the_same_way_in_every_process():
