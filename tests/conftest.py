@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from nearkin.search import plain
+from nearkin.search import plain, searcher
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -49,12 +49,17 @@ def kernels(monkeypatch):
     """Send even the smallest search through the compiled kernels."""
     monkeypatch.setattr(plain, "TINY", 0)
     monkeypatch.setattr(plain, "allowance", plain.Allowance(0))
+    monkeypatch.setattr(searcher, "INDEXING_CELLS", 0)
 
 
-@pytest.fixture(params=["plain", "kernels"])
+@pytest.fixture(params=["plain", "direct", "kernels"])
 def route(request, monkeypatch):
-    """Run a test once in NumPy and once in the kernels."""
+    """Run a test in NumPy, in the kernel that measures every row, and in the indexes' kernels."""
     if request.param == "kernels":
         request.getfixturevalue("kernels")
+    elif request.param == "direct":
+        monkeypatch.setattr(plain, "allowance", plain.Allowance(0))
+        monkeypatch.setattr(searcher, "INDEXING_CELLS", float("inf"))
     else:
         monkeypatch.setattr(plain, "TINY", float("inf"))
+        monkeypatch.setattr(plain, "allowance", plain.Allowance(float("inf")))

@@ -6,10 +6,16 @@ import scipy.sparse
 
 import nearkin as nk
 from nearkin.features.sparse import Sparse
+from nearkin.search import assigning
 from nearkin.search.assigning import Assigner, nearest_centres
 from nearkin.search.lloyd import lloyd
 from nearkin.search.seeding import plus_plus, seeded
 from tests import hard_data, reference
+
+
+@pytest.fixture(params=["scored", "bounded"], autouse=True)
+def blocks(request, monkeypatch):
+    monkeypatch.setattr(assigning, "FEW", np.inf if request.param == "scored" else 0)
 
 
 def plain_labels(rows, centres):

@@ -1,6 +1,6 @@
 """A column's cells as numbers or as plain text, and the errors for those that are neither."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ def levels(column: pl.Series) -> pl.Series:
         raise InputError(f"Column {column.name!r} holds {column.dtype} values; ignore it, or give one value a row.")
     if column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return lowered(column.cast(pl.String)).str.strip_chars().fill_null("")
+    return _respelled(column, lambda texts: texts.str.strip_chars().fill_null(""))
 
 
 def distinct_levels(column: pl.Series) -> pl.Series:
@@ -43,10 +43,17 @@ def distinct_levels(column: pl.Series) -> pl.Series:
 
 def lowered(texts: pl.Series) -> pl.Series:
     """In lower case and one Unicode form."""
-    foreign = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
-    return (
-        texts.clone().scatter(foreign, texts[foreign].str.normalize("NFKC")) if len(foreign) else texts
-    ).str.to_lowercase()
+    return _respelled(texts, lambda texts: texts)
+
+
+def _respelled(column: pl.Series, then: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
+    """In one query, since each has a fixed cost. In a long column, only cells beyond ASCII are normalised."""
+    texts, each = column.cast(pl.String), pl.first()
+    if texts.estimated_size() < 20_000:
+        each = each.str.normalize("NFKC")
+    elif len(foreign := (texts.str.len_bytes() != texts.str.len_chars()).arg_true()):
+        texts = texts.clone().scatter(foreign, texts[foreign].str.normalize("NFKC"))
+    return texts.to_frame().select(then(each.str.to_lowercase())).to_series()
 
 
 def held_by(column: pl.Series) -> str:

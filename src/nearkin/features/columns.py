@@ -154,7 +154,8 @@ class CategoryColumn:
 
 def _numbers_in(numbering: pl.Enum, texts: pl.Series) -> Array:
     """Each text's number, or -1."""
-    return texts.cast(numbering, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    found = texts.cast(numbering, strict=False).to_physical().cast(pl.Int32)
+    return (found.fill_null(-1) if found.has_nulls() else found).to_numpy()
 
 
 def _distinct(column: pl.Series) -> tuple[pl.Series, Array | slice]:

@@ -16,6 +16,7 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|index)$|^id[\W_])|[a-z](Id|ID)$|(name|user|item|customer|product|order|account)id$"
 )
 _COUNTER_NAME = re.compile(r"(?i)^(column_\d+|unnamed.*|\.*\d*|#|no\.?|nr|row.*|serial.*|.*id)$")
+_LOCALE = re.compile(r"[a-z]{2,3}([-_][a-z]{2})?")
 _FILE_NAME = re.compile(r"(?i)^(file|path|file_?name|file_?path)$")
 
 
@@ -53,19 +54,17 @@ def type_of(column: pl.Series, is_alone: bool) -> str | Sequence[str]:
         return "image"
     if dtype != pl.String:
         return "category"
-    filled = column.filter(column.str.len_bytes() > 0)
     if is_alone and column.name == "text":
         return "text"
+    filled = column.filter(column.str.len_bytes() > 0)
     if filled.is_empty():
         return "category"
     distinct = filled.unique()
     sample = levels(distinct.sort().gather_every(1 + len(distinct) // 2_000))
-    if _is_set(sample):
+    cells = sample.to_list()
+    if _is_set(cells):
         return "set"
-    if (
-        sample.str.contains(r"^[a-z]{2,3}([-_][a-z]{2})?$").all()
-        and sample.str.contains("[-_]").sum() > len(sample) / 2
-    ):
+    if all(map(_LOCALE.fullmatch, cells)) and sum(len(cell) > 3 for cell in cells) > len(cells) / 2:
         return "nested"
     words = float(sample.str.count_matches(r"\s+|\p{Han}").sum()) / len(sample) + 1
     is_varied = len(distinct) > max(len(filled) / 2, 1) and (is_alone or words >= FEWEST_WORDS)
@@ -74,12 +73,12 @@ def type_of(column: pl.Series, is_alone: bool) -> str | Sequence[str]:
     return "id" if len(filled) >= FEWEST_IDS and len(distinct) > 0.9 * len(filled) else "category"
 
 
-def _is_set(sample: pl.Series) -> bool:
+def _is_set(cells: list[str]) -> bool:
     """Many cells list short members between bars, and the members recur."""
-    if sample.str.contains("|", literal=True).sum() < len(sample) / 4:
+    if sum("|" in cell for cell in cells) < len(cells) / 4:
         return False
-    members = sample.str.split("|").explode()
-    return members.n_unique() < len(members) and members.str.len_chars().sum() < 30 * len(members)
+    members = "|".join(cells).split("|")
+    return len(set(members)) < len(members) and sum(map(len, members)) < 30 * len(members)
 
 
 def places_in(table: pl.DataFrame) -> list[tuple[str, str]]:

@@ -99,7 +99,7 @@ def _shape(column: Array) -> tuple[Array, Array]:
 def _curve(column: Array, knots: Array, recurring: Array) -> Any:
     """Each row's terms: its shares of the knots on either side, and its step if it has one."""
     place = np.interp(column, knots, np.arange(len(knots)))
-    left, step = np.minimum(place.astype(np.int32), max(len(knots) - 2, 0)), np.searchsorted(recurring, column)
+    left, step = place.astype(np.int32).clip(0, max(len(knots) - 2, 0)), np.searchsorted(recurring, column)
     has_step = np.append(recurring, np.nan)[step] == column
     values = np.column_stack([1 - (place - left), place - left, has_step])
     columns = np.column_stack([left, left + 1, len(knots) + step])

@@ -1,4 +1,4 @@
-"""Measure every row by the definition, eight rows against four queries at a time. For metrics with no dot product."""
+"""Measure every row by the definition, eight against four queries: for small jobs, and metrics with no dot product."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,7 +10,7 @@ from nearkin.kernels.codes import BRAY_CURTIS, CANBERRA, EUCLIDEAN, GAP, GOWER, 
 from nearkin.kernels.distances import Rows, load
 from nearkin.kernels.ir import lowest_bit
 from nearkin.kernels.jit import Array, inlined, kernel
-from nearkin.kernels.lanes import WIDTH, Lanes, at_most, every, if_less, lane, larger, magnitude, read
+from nearkin.kernels.lanes import WIDTH, Lanes, at_most, every, if_less, lane, larger, magnitude, read, root
 
 QUERIES = 4
 Sums = tuple[Lanes, Lanes]  # a distance's numerator and, if it has one, its denominator
@@ -43,7 +43,7 @@ def _add_column(metric: int, sums: Sums, values: Lanes, asked: float) -> Sums:
 def _distances(metric: int, sums: Sums) -> Lanes:
     if metric in (BRAY_CURTIS, GOWER):
         return if_less(0.0, sums[1], sums[0] / sums[1], 1.0 if metric == GOWER else 0.0)
-    return sums[0]
+    return root(sums[0]) if metric == EUCLIDEAN else sums[0]
 
 
 @cache

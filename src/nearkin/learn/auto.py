@@ -18,7 +18,7 @@ from nearkin.learn.base import Learner
 from nearkin.learn.bayes import NaiveBayes
 from nearkin.learn.explanation import Explanation
 from nearkin.learn.knn import KNN
-from nearkin.learn.svm import SVM, suits_kernel
+from nearkin.learn.svm import SVM, Uncalibrated, suits_kernel
 
 SHORT_TEXT = 40  # distinct words in the average text, under which runs of letters are tried too
 
@@ -79,7 +79,13 @@ class Auto(Learner):
         standings, folds = [], min(self.folds, len(sample.answers))
         for name, learner in candidates.items():
             try:
-                result = evaluate(learner, given(sample.rows), sample.answers, folds, self.seed)
+                result = evaluate(
+                    Uncalibrated(**vars(learner)) if isinstance(learner, SVM) else learner,
+                    given(sample.rows),
+                    sample.answers,
+                    folds,
+                    self.seed,
+                )
             except InputError as error:  # if the data is at fault, the final fit says so
                 log.debug("Passed over %s: %s", name, error)
             else:

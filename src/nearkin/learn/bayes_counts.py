@@ -8,6 +8,7 @@ from nearkin.errors import InputError
 from nearkin.features.items import Items, dense
 from nearkin.features.sparse import Array, Sparse
 from nearkin.learn.class_scores import entries, keys_of, narrowed
+from nearkin.search.results import Ragged
 
 LEAST_VARIANCE = 1e-9  # as a share of the widest column's
 
@@ -23,9 +24,11 @@ class Moments:
     @staticmethod
     def of(rows: Items, classes: Array, weights: Array, count: int) -> "Moments":
         matrix, (total, means, squares) = dense(rows), np.zeros((3, count, rows.shape[1]))
-        for number in np.unique(classes):
-            values, weight = matrix[classes == number].astype(np.float64, copy=False), weights[classes == number]
-            origin = np.nan_to_num(np.fmax.reduce(values))  # so that a constant's mean is exact
+        members = Ragged.grouped(classes, count)
+        for number in np.flatnonzero(members.sizes).tolist():
+            values, weight = matrix.take(own := members[number], axis=0).astype(np.float64, copy=False), weights[own]
+            origin = np.fmax.reduce(values)  # so that a constant's mean is exact
+            origin[np.isnan(origin)] = 0
             values -= origin
             gaps = np.isnan(values) if np.isnan(sums := weight @ values).any() else None
             total[number] = weight.sum() if gaps is None else weight @ ~gaps

@@ -86,8 +86,6 @@ def _blurred(values: Array, shape: Shape, radius: float) -> Matrix:
 
 def _on_principal_plane(points: Points, shape: Shape, random: np.random.Generator) -> Matrix:
     """A grid out to a standard deviation each way. Found from distances, so that sparse rows need not be centred."""
-    from scipy.linalg import eigh
-
     check_values(items := points.items)
     if len(items) > SAMPLE or points.weights is not None:
         chances = None if points.weights is None else points.weights / points.weights.sum()
@@ -96,7 +94,10 @@ def _on_principal_plane(points: Points, shape: Shape, random: np.random.Generato
     squares, count = squares_between(items, items), len(items)
     squares /= squares.max() or 1
     products = squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares - squares.mean()
-    scores = eigh(products, subset_by_index=(count - 2, count - 1))[1].T  # the widest is last
+    basis = random.normal(size=(count, min(count, 10)))
+    for _ in range(10):  # subspace iteration
+        basis = np.linalg.qr(products @ basis).Q
+    scores = (basis @ np.linalg.eigh(basis.T @ products @ basis).eigenvectors[:, -2:]).T  # the widest is last
     scores *= np.sign(scores[(0, 1), np.abs(scores).argmax(axis=1)])[:, None]
     scores = (scores - scores.mean(axis=1, keepdims=True))[:: 1 if shape[1] >= shape[0] else -1] / np.sqrt(count)
     mixes = np.vstack([scores, np.full(count, 1 / count)])

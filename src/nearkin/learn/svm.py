@@ -126,6 +126,13 @@ class SVM(Learner):
             yield scores, np.searchsorted(present, train.answers[unseen]), train.weights[unseen]
 
 
+class Uncalibrated(SVM):
+    """For a trial in which only the labels count. Calibrating takes up to three more fits."""
+
+    def _held_out(self, train: Labelled, items: Items) -> Iterator[tuple[Array, Array, Array]]:
+        return iter(())
+
+
 def problem_size(train: Labelled) -> tuple[int, int]:
     """The rows in a kernel machine's largest problem, and the number of classes, which is 0 in regression."""
     if train.task == "regress":
@@ -145,18 +152,21 @@ def _sharpness(trials: list[tuple[Array, Array, Array]]) -> float:
     As in Platt's method, a little of each row's truth is spread over all classes, so that the factor stays finite.
     """
     from scipy.optimize import minimize_scalar
-    from scipy.special import log_softmax
 
     if not trials:
         return USUAL_SHARPNESS
     doubt = 2 / (sum(len(truth) for _, truth, _ in trials) + 2)
 
+    terms = []
+    for scores, truth, weights in trials:
+        lags = np.ascontiguousarray((scores - scores.max(axis=1, keepdims=True)).T)
+        terms.append(
+            (lags, weights, weights @ ((1 - doubt) * lags[truth, np.arange(len(truth))] + doubt * lags.mean(axis=0)))
+        )
+
     def loss(exponent: float) -> float:
-        total = 0.0
-        for scores, truth, weights in trials:
-            logs = log_softmax(np.exp(exponent) * scores, axis=1)
-            total -= weights @ ((1 - doubt) * logs[np.arange(len(truth)), truth] + doubt * logs.mean(axis=1))
-        return total
+        factor = np.exp(exponent)
+        return sum(weights @ np.log(np.exp(factor * lags).sum(axis=0)) - factor * own for lags, weights, own in terms)
 
     return float(np.exp(minimize_scalar(loss, bounds=(-5, 5), options={"xatol": 0.01}).x))
 

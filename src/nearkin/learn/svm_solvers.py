@@ -3,7 +3,7 @@
 import logging
 import warnings
 from importlib import import_module
-from itertools import combinations
+from itertools import combinations, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from nearkin.learn.svm_machines import Kernel, Planes, Points, Supports
 
 KERNEL_BYTES = 2**31  # for all the kernel matrices that are being solved at one time
 FEWEST_COLUMNS = 16  # with fewer, LIBSVM's computing only the entries it needs beats a whole matrix product
+FEW_ROWS = 500  # times the root of the classes: a call for each duel would take longer than solving them all
 MOST_STEPS = 10_000_000
 
 log = logging.getLogger("nearkin")
@@ -66,7 +67,25 @@ def duels(kernel: Kernel, rows: Items, classes: Array, weights: Array, cost: flo
     """Train each class against each other one."""
     order, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
     points, starts = kernel.points(rows[order]), np.append(0, np.cumsum(sizes))
-    members = list(map(slice, starts, starts[1:]))
+    solve = _at_once if len(sizes) > 2 and len(rows) <= FEW_ROWS * len(sizes) ** 0.5 else _pair_by_pair
+    coefficients, biases = solve(kernel, points, sizes, weights[order], cost)
+    kept = np.flatnonzero(coefficients.any(axis=1))
+    return Supports(kernel, rows[order[kept]], np.searchsorted(kept, starts), coefficients[kept], biases - biases.T)
+
+
+def _at_once(kernel: Kernel, points: Points, sizes: Array, weights: Array, cost: float) -> tuple[Array, Array]:
+    """LIBSVM holds the duels itself, on one thread. The rows come class by class."""
+    count, classes = len(sizes), np.repeat(np.arange(len(sizes)), sizes)
+    machine = _solved("SVC", kernel, points, None, classes, weights, C=cost)
+    coefficients, biases = np.zeros((len(classes), count)), np.zeros((count, count))
+    rivals = np.arange(count - 1) + (np.arange(count - 1) >= classes[:, None])
+    np.put_along_axis(coefficients, rivals, np.abs(_pulls(machine, len(classes))).T, axis=1)
+    biases[np.triu_indices(count, 1)] = machine.intercept_
+    return coefficients, biases
+
+
+def _pair_by_pair(kernel: Kernel, points: Points, sizes: Array, weights: Array, cost: float) -> tuple[Array, Array]:
+    members = list(starmap(slice, pairwise([0, *np.cumsum(sizes).tolist()])))
     largest = int(np.sort(sizes)[-2:].sum())
     within = None  # each class's kernel with itself, which all its duels share
     if len(sizes) > 2 and _is_precomputed(points, largest) and 8 * (sizes**2).sum() <= KERNEL_BYTES // 4:
@@ -80,24 +99,24 @@ def duels(kernel: Kernel, rows: Items, classes: Array, weights: Array, cost: flo
             matrix[:size, :size], matrix[size:, size:] = within[first], within[second]
             matrix[:size, size:], matrix[size:, :size] = across, across.T
         sides = np.arange(len(both)) < size
-        return both, *_solved("SVC", kernel, points[both], matrix, sides, weights[order[both]], C=cost)
+        machine = _solved("SVC", kernel, points[both], matrix, sides, weights[both], C=cost)
+        return both, _pulls(machine, len(both))[0], machine.intercept_[0]
 
     pairs = list(combinations(range(len(sizes)), 2))
     with threads(min(thread_count(), max(KERNEL_BYTES // (8 * largest**2), 1)) if _fits(largest) else thread_count()):
         solved = InMemory(pairs, "Training").map(duel).collect()
-    coefficients, biases = np.zeros((len(rows), len(sizes))), np.zeros((len(sizes), len(sizes)))
+    coefficients, biases = np.zeros((len(weights), len(sizes))), np.zeros((len(sizes), len(sizes)))
     for (first, second), (both, pulls, bias) in zip(pairs, solved, strict=True):
         coefficients[both, np.repeat([second, first], sizes[[first, second]])] = np.abs(pulls)
-        biases[first, second], biases[second, first] = bias, -bias
-    kept = np.flatnonzero(coefficients.any(axis=1))
-    return Supports(kernel, rows[order[kept]], np.searchsorted(kept, starts), coefficients[kept], biases)
+        biases[first, second] = bias
+    return coefficients, biases
 
 
 def tube(kernel: Kernel, rows: Items, numbers: Array, weights: Array, cost: float, epsilon: float) -> Supports:
     """Regression, in which an error under `epsilon` costs nothing."""
-    pulls, bias = _solved("SVR", kernel, kernel.points(rows), None, numbers, weights, C=cost, epsilon=epsilon)
-    kept = np.flatnonzero(pulls)
-    return Supports(kernel, rows[kept], np.array([0, len(kept)]), pulls[kept, None], np.array([[bias]]))
+    machine = _solved("SVR", kernel, kernel.points(rows), None, numbers, weights, C=cost, epsilon=epsilon)
+    kept = np.flatnonzero(pulls := _pulls(machine, len(numbers))[0])
+    return Supports(kernel, rows[kept], np.array([0, len(kept)]), pulls[kept, None], machine.intercept_[None])
 
 
 def _fits(rows: int) -> bool:
@@ -110,8 +129,7 @@ def _is_precomputed(points: Points, rows: int) -> bool:
 
 def _solved(
     solver: str, kernel: Kernel, points: Points, matrix: Array | None, answers: Array, weights: Array, **settings: Any
-) -> tuple[Array, float]:
-    """Each row's dual coefficient, and the bias."""
+) -> Any:
     if matrix is None and _is_precomputed(points, len(answers)):
         matrix = whole = np.empty((len(answers), len(answers)))
         blocks: InMemory[slice] = InMemory(spans(len(answers), 512))
@@ -121,10 +139,18 @@ def _solved(
         kernel=name, gamma=1.0, degree=kernel.degree, coef0=kernel.coef0, max_iter=MOST_STEPS, **settings
     )
     try:
-        with import_module("sklearn").config_context(assume_finite=kernel.name == "rbf"):
+        with import_module("sklearn").config_context(
+            assume_finite=kernel.name == "rbf", skip_parameter_validation=True
+        ):
             machine.fit(points.matrix if matrix is None else matrix, answers, weights)
     except ValueError as error:
         raise InputError("The kernel's values are too large; scale the columns, or lower gamma or degree.") from error
-    pulls, found = np.zeros(len(answers)), machine.dual_coef_
-    pulls[machine.support_] = np.ravel(found if isinstance(found, np.ndarray) else found.toarray())
-    return pulls, float(machine.intercept_[0])
+    return machine
+
+
+def _pulls(machine: Any, rows: int) -> Array:
+    """Each row's dual coefficient against each other class in turn: [rival, row]."""
+    found = machine.dual_coef_
+    pulls = np.zeros((found.shape[0], rows))
+    pulls[:, machine.support_] = found if isinstance(found, np.ndarray) else found.toarray()
+    return pulls

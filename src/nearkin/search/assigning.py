@@ -21,7 +21,7 @@ from nearkin.search.plain import ByDefinition
 from nearkin.search.results import Array
 
 TINY = 5_000  # rows x columns x centres, for which loading Numba would never pay
-FEW = 320  # centres x columns that are measured faster than they are bounded
+FEW = 3_000  # centres x columns that are scored faster than they are bounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +146,7 @@ class Assigner:
             check_values(items)
         prepared: Callable[[Matrix], Any] = _by_column if isinstance(items, Sparse) else np.asarray
         if is_compiled:
-            prepared = (Rounds(start, origin, max(widest), kind) if is_bounded else Travels(start)).targets
+            prepared = (Rounds(start, origin, max(widest), kind) if is_bounded else Travels(start, origin)).targets
         blocks: InMemory[Block] = InMemory(opened_blocks)
         return Assigner(blocks, origin, prepared, sum(spreads))
 

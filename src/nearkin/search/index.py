@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -165,8 +166,8 @@ class Index:
             has_tables = (
                 self.segments[0].table is not None if self.segments else not isinstance(self.encoder, AsTheyAre)
             )
-            gapped = (column.fill_nan(None) for column in table if column.dtype.is_float() and column.is_nan().any())
-            table = table.with_columns(gapped) if has_tables else None
+            gapped = [one.fill_nan(None) for one in table if one.dtype.is_float() and math.isnan(one.sum())]
+            table = (table.with_columns(gapped) if gapped else table) if has_tables else None
         searcher = Searcher(owned_items(items, metric.keeps_bits, order), self.metric, self._needs_overlap)
         new_ids, next_id = self._new_ids(ids, len(searcher.items))
         segment = Segment(searcher, new_ids, table)

@@ -16,7 +16,7 @@ TINY = 2_000  # queries x rows x columns that take no longer here than a call to
 
 
 class Allowance:
-    """Small jobs run here until together they have taken about as long as loading the kernels would."""
+    """Small jobs take a slow way until together they have cost as much as preparing the quick one would."""
 
     def __init__(self, cells: float) -> None:
         self.cells = cells
@@ -26,7 +26,7 @@ class Allowance:
         return self.cells > 0
 
 
-allowance = Allowance(100e6)
+allowance = Allowance(100e6)  # before the kernels are loaded
 
 
 @dataclass(frozen=True, eq=False)

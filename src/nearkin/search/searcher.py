@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -21,7 +22,11 @@ from nearkin.search.sketches import Sketcher
 
 MOST_ROWS = 2**31 - 64
 PACKING_COST = 400  # preparing a row takes about as long as scanning it for this many queries
+INDEXING_CELLS, INDEXING_QUERIES = 4_000_000, 16  # in cells measured: once, and for each of the rows' own
+FEW_CELLS = 8_192  # are searched no faster with an index
 TREE_METRICS = (codes.EUCLIDEAN, codes.MANHATTAN, codes.MAXIMUM)
+
+prepares = ContextVar("nearkin_prepares", default=True)  # not in a process that will only save the index
 
 
 class Structure(Protocol):
@@ -106,7 +111,7 @@ class Searcher:
 
     def prepare(self) -> None:
         """Build the structure now, unless the rows are so few that the kernels may never be needed."""
-        if self.items.size > 2**18:
+        if self.items.size > 2**18 and prepares.get():
             _ = self.structure
 
     def nearest(self, queries: Items, k: int, allowed: Mask | None) -> Neighbours:
@@ -141,11 +146,25 @@ class Searcher:
 
     def _route(self, queries: int) -> Structure:
         cells = queries * self.items.size
-        is_small = cells <= plain.TINY or ("structure" not in vars(self) and plain.allowance.covers(cells))
-        if (
-            is_small
-            and not isinstance(self.items, Sparse)
-            and (self.partition is None or self.partition.probes is None)
-        ):
+        if isinstance(self.items, Sparse) or (self.partition is not None and self.partition.probes is not None):
+            return self.structure
+        is_built = "structure" in vars(self)
+        if not is_built and plain.allowance.covers(cells):
             return plain.ByDefinition(self.items, definition_of(self.metric))
-        return self.structure
+        if self.metric == "euclidean" and not is_built and self._unindexed.covers(max(queries, 8) * self.items.size):
+            return self._direct
+        return plain.ByDefinition(self.items, definition_of(self.metric)) if cells <= plain.TINY else self.structure
+
+    @cached_property
+    def _unindexed(self) -> plain.Allowance:
+        """Every row is measured until that has taken about as long as indexing them would."""
+        size = self.items.size
+        return plain.Allowance(
+            INDEXING_CELLS and (np.inf if size <= FEW_CELLS else INDEXING_CELLS + INDEXING_QUERIES * size)
+        )
+
+    @cached_property
+    def _direct(self) -> Structure:
+        from nearkin.search.direct import DirectScanner
+
+        return DirectScanner(self.items, codes.EUCLIDEAN)  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.jit import aligned, read_only
 from nearkin.kernels.lanes import SINGLE_WIDTH, WIDTH, padded
 from nearkin.kernels.packing import SHORTEST
-from nearkin.kernels.totals import WEIGHT, assign_directly, move, own_squares
+from nearkin.kernels.totals import WEIGHT, Centres, assign_directly, move, own_squares
 from nearkin.search.assigning import Totals
 from nearkin.search.results import Array
 
@@ -54,20 +54,24 @@ class DirectBlock(_CompiledBlock):
     def extent(self) -> Array:
         return self.squares(self.origin[None])
 
-    def assign(self, centres: tuple[Matrix, float]) -> None:
-        assign_directly(self._rows, *centres, self._safe_until, self.labels, *self._scratch)
+    def assign(self, centres: Centres) -> None:
+        assign_directly(self._rows, centres, self._safe_until, self.labels, *self._scratch)
 
 
 class Travels:
     """Adds up, for `DirectBlock`, how far the two centres that moved most in each round did."""
 
-    def __init__(self, start: Matrix) -> None:
-        self.last, self.travel = start, 0.0
+    def __init__(self, start: Matrix, origin: Array) -> None:
+        self.last, self.origin, self.travel = start, origin, 0.0
 
-    def targets(self, centres: Matrix) -> tuple[Matrix, float]:
+    def targets(self, centres: Matrix) -> Centres:
         drift = sum(map(math.sqrt, sorted(squared_lengths(centres - self.last).tolist())[-2:]))
         self.last, self.travel = centres, (self.travel + drift + SHORTEST) * (1 + 2.0**-40)
-        return read_only(np.ascontiguousarray(centres)), self.travel
+        count, slopes = len(centres), np.zeros((padded(len(centres), 4), len(self.origin)))
+        squares = squared_lengths(np.subtract(centres, self.origin, out=slopes[:count]))
+        padding = np.full(len(slopes) - count, np.inf)
+        facts = slopes * -2, np.concatenate([squares, padding]), float(squares.max()), self.travel
+        return Centres(read_only(np.ascontiguousarray(centres)), self.origin, *facts)
 
 
 def _rounded(rows: Rows, queue: Array, origin: Array, codes: Array, are_rows: bool) -> Array:

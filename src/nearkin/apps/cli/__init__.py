@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; progress, notes and errors to standard error."""
 
+import gc
 import io
 import os
 import sys
@@ -65,4 +66,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; nearkin has a limit and a message of its own
     if isinstance(sys.stdout, io.TextIOWrapper):  # results in a file or a pipe are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(50_000)  # importing makes a great many objects, and no garbage
+    status = run(sys.argv[1:])
+    gc.freeze()  # or they would all be searched once more on the way out
+    sys.exit(status)

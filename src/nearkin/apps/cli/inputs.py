@@ -62,6 +62,18 @@ def about(*paths: Path | None) -> Iterator[None]:
         raise InputError(f"{' and '.join(str(path) for path in paths if path)}: {error}") from None
 
 
+@contextmanager
+def only_saving() -> Iterator[None]:
+    """What is built inside will not be searched, so it is not made ready for that."""
+    from nearkin.search.searcher import prepares
+
+    token = prepares.set(False)
+    try:
+        yield
+    finally:
+        prepares.reset(token)
+
+
 def column(data: Any, wanted: str) -> str:
     """A column by its name, else by `first`, `last` or its position from 1."""
     from nearkin.names import column_named, find_column

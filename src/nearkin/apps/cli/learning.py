@@ -121,7 +121,7 @@ def fit(
     """Learn to predict a column, and save the model. It contains the rows or, if they are streamed, refers to them."""
     inputs.check_model_name(output, data)
     rows = engine.rows(data, reading, None, learning.streams(data) and not (unknown or likeness.network))
-    with about(data):
+    with about(data), inputs.only_saving():
         target, weights = learning.target_in(rows, data), weights and inputs.column(rows, weights)
         learner = learning.made(rows, likeness.settings(rows, target, weights) | {"unknown": unknown})
         model = learner.fit(_as_table(rows), target, weights)

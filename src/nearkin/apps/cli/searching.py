@@ -34,7 +34,8 @@ def index(
 ) -> None:
     """Index a file's rows, and save the index. It contains the rows or, if they are streamed, refers to them."""
     inputs.check_model_name(output, data)
-    built = _built(data, ids, likeness, engine, reading, target_recall == 1, target_recall)
+    with inputs.only_saving():
+        built = _built(data, ids, likeness, engine, reading, target_recall == 1, target_recall)
     nk.save(built, output)
     if as_json:
         print_json(
