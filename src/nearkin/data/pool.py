@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -27,13 +28,14 @@ def _pool() -> ThreadPoolExecutor:
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipys: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
-_blas_lock = cache(threading.Lock)  # the limit is the whole process's
+_blas_lock = cache(threading.Lock)
+_blas_limits: list[Any] = []  # one for each user. It is the whole process's, so they share it, and the last undoes it
 
 
 @cache
@@ -72,9 +74,16 @@ def threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For a small matrix product before work on this pool: BLAS's threads would spin on, and take a core from it."""
-    with _blas_lock(), _blas().limit(limits=1):
+    """For small matrix products amid work on this pool: BLAS's threads would spin on, and take a core from it."""
+    with _blas_lock():
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _blas("scipy.linalg" in sys.modules).limit(limits=1))
+    try:
         yield
+    finally:
+        with _blas_lock():
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
 
 
 def run(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from nearkin.data.pool import one_blas_thread
 from nearkin.features.items import Items
 from nearkin.features.sparse import Array, Sparse
 from nearkin.features.vectors import softmax
@@ -53,7 +54,8 @@ class Guide:
             ).ravel()
 
         start = np.zeros(len(scales) * truth.shape[1])
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS, "ftol": 1e-5}).x
+        with one_blas_thread():
+            best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS, "ftol": 1e-5}).x
         coefficients = best.reshape(len(scales), -1) * scales
         return replace(blank, coefficients=coefficients[:-1], intercepts=10 * coefficients[-1])
 

@@ -12,7 +12,7 @@ from numba import int64
 from nearkin.kernels.answers import Answers, accept, begin, finish, is_allowed, reach, replace_greatest
 from nearkin.kernels.codes import COSINE, EUCLIDEAN
 from nearkin.kernels.distances import Rows, measure
-from nearkin.kernels.jit import Array, helper, inlined
+from nearkin.kernels.jit import Array, helper, inlined, pasted
 from nearkin.kernels.lanes import WIDTH, lane, padded
 
 _CANDIDATE = np.dtype([("lower", np.float64), ("upper", np.float64), ("position", np.int64)])
@@ -67,7 +67,7 @@ def accept_twins(answers: Answers, next_twin: Array, query: int, distance: float
         twin = first_allowed(answers, next_twin, int64(next_twin[twin])) if next_twin[twin] else -1
 
 
-@helper
+@pasted
 def start_collecting(found: Collector, answers: Answers, metric: int) -> None:
     begin(answers)
     for query in range(len(found.queries)):
@@ -107,7 +107,7 @@ def verify(
             return
 
 
-@helper
+@pasted
 def conclude(found: Collector, answers: Answers, rows: Rows, next_twin: Array, points: Array) -> None:
     for query in range(len(found.queries)):
         verify(found, answers, rows, next_twin, query, int64(0), points)

@@ -49,6 +49,11 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def pasted(function: F) -> F:
+    """A step of a kernel that is never compiled alone. LLVM would optimise all that it calls once more, for nothing."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def any_order(function: F) -> F:
     """A `helper` whose sums may be added in any order. A bound that uses one must allow for every order."""
     return cast(F, numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function))

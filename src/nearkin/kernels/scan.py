@@ -41,7 +41,7 @@ from nearkin.kernels.collect import Collector, accept_twins, conclude, first_all
 from nearkin.kernels.distances import Rows, load, load_queries, room_for_points
 from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.ir import lowest_bit
-from nearkin.kernels.jit import Array, aligned, any_order, helper, inlined, kernel
+from nearkin.kernels.jit import Array, aligned, any_order, helper, inlined, kernel, pasted
 from nearkin.kernels.lanes import WIDTH, lane, padded, read
 from nearkin.kernels.packing import SHORTEST, Packed
 from nearkin.kernels.rounding import round_to_words, shrink, write_query
@@ -244,7 +244,7 @@ def _sweep(
             start, first = start + (GROUP if is_group else 1), block.first
 
 
-@helper
+@pasted
 def _begin(rows: Rows, found: Collector, answers: Answers, is_first_part: bool) -> None:
     start_collecting(found, answers, rows.metric)
     for query in range(len(found.queries)):
