@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 UV := build/uv/bin/uv
 PROJECT := --editable '.[$(EXTRAS)]'
 
-.PHONY: demo test test-arm test-install test-newest test-lowest lint bench accuracy
+.PHONY: demo test test-arm test-install test-newest test-lowest lint bench grid accuracy
 
 demo: .venv/has-test
 	$(BIN)/python examples/sample_data.py build/demo
@@ -46,6 +46,9 @@ lint: .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ROWS)
+
+grid: .venv/has-bench
+	$(BIN)/python -m benchmarks.grid $(ROWS)
 
 accuracy: .venv/has-bench
 	$(BIN)/python -m benchmarks.accuracy

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import harness
 from benchmarks.grid import commands, learning, searching, serving
 from benchmarks.grid.cases import Case
+from benchmarks.grid.reasons import reason_for
 from benchmarks.harness import OURS
 from nearkin.data import thread_count
 
@@ -48,8 +49,8 @@ def cell(case: Case, count: int) -> tuple[str, float, float]:
 def main() -> None:
     warnings.simplefilter("ignore")
     print(
-        "| feature | through | usual rows | at 100 | at the usual | at ten times | growth of time; MB |\n"
-        + "|---" * 7
+        "| feature | through | usual rows | at 100 | at the usual | at ten times | growth of time; MB | why it is slower |\n"
+        + "|---" * 8
         + "|"
     )
     with threadpool_limits(thread_count()):
@@ -61,7 +62,13 @@ def main() -> None:
                 growth = f"{times[2] / times[1]:.1f}" + (
                     "" if np.isnan(sizes[1]) else f"; {sizes[1]:.0f}, {sizes[2]:.0f}"
                 )
-                print(f"| {case.feature} | {case.name} | {case.usual:,} | {' | '.join(texts)} | {growth} |", flush=True)
+                reason = reason_for(case.feature, case.name) if "**" in "".join(texts) else ""
+                print(
+                    "|",
+                    " | ".join([case.feature, case.name, f"{case.usual:,}", *texts, growth, reason]),
+                    "|",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.store.tree import TYPES
 
 FORMAT_1 = Path(__file__).parent / "format1"
 VISITOR = {"age": [24, 58], "colour": ["red", "blue"]}
@@ -105,3 +106,13 @@ def test_format_3_models_of_scans(monkeypatch):
     clusters = nk.load("scanned_kmeans.kin")
     assert (clusters.labels, clusters.sizes.tolist()) == (None, [3, 3])
     assert clusters.nearest()[clusters.predict({"size": 1})[0]][0].cells["name"] == "b"
+
+
+def test_every_type_that_can_be_saved_is_in_some_kept_file():
+    kept = b"".join(path.read_bytes() for path in Path(__file__).parent.glob("format*/*.kin"))
+    assert [name for name in TYPES if rf"\"type\":\"{name}\"".encode() not in kept] == []
+
+
+def test_format_3_embeddings_open_without_their_model():
+    index = nk.load(Path(__file__).parent / "format3" / "embedding_index.kin")
+    assert (len(index.encoder.features), index.like(0, 1).ids.item()) == (384, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.kernels.codes import COSINE, EUCLIDEAN, INNER_PRODUCT, LEAST_SQUARE
-from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel, read_only
+from nearkin.kernels.jit import Array, aligned, helper, inlined, kernel, pasted, read_only
 from nearkin.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -106,7 +106,7 @@ def _copy(row: Array, out: Array) -> None:
         out[column] = 0
 
 
-@helper
+@pasted
 def load_queries(queries: Rows, queue: Array, points: Array, out: Array, are_zero: Array) -> None:
     """Fill `out`, which is float64 (queries, padded columns), and mark the zero vectors."""
     for number in range(len(out)):

@@ -161,7 +161,7 @@ def _invite(found: Collector, scratch: Scratch, metric: int, callers: int, ring:
     return guests
 
 
-@helper
+@pasted
 def _round_guests(loaded: Rows, scratch: Scratch, guests: int, origin: Array) -> None:
     queue, points = scratch.guests[:guests], scratch.points
     for first in range(0, guests, WIDTH):
@@ -201,7 +201,7 @@ def _admit(progress: Array, scratch: Scratch, guests: int, metric: int, block: A
     return seat
 
 
-@helper
+@pasted
 def _sweep(
     packed: Packed, rows: Rows, found: Collector, answers: Answers, scratch: Scratch, seats: int, block: Any
 ) -> None:
