@@ -16,6 +16,7 @@ from benchmarks.harness import OURS
 from nearkin.data import thread_count
 
 CASES = [case for module in (searching, learning, commands, serving) for case in module.CASES]
+HEADINGS = "feature,through,usual rows,at 100,at the usual,at ten times,growth of time; MB,why it is slower".split(",")
 PATIENCE, MOST_RUNS = 0.25, 200  # seconds of runs for each entrant, after the one that warms it up
 
 
@@ -48,11 +49,7 @@ def cell(case: Case, count: int) -> tuple[str, float, float]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    print(
-        "| feature | through | usual rows | at 100 | at the usual | at ten times | growth of time; MB | why it is slower |\n"
-        + "|---" * 8
-        + "|"
-    )
+    print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
     with threadpool_limits(thread_count()):
         for case in CASES:
             if all(word.lower() in f"{case.feature} {case.name}".lower() for word in sys.argv[1:]):
@@ -63,12 +60,8 @@ def main() -> None:
                     "" if np.isnan(sizes[1]) else f"; {sizes[1]:.0f}, {sizes[2]:.0f}"
                 )
                 reason = reason_for(case.feature, case.name) if "**" in "".join(texts) else ""
-                print(
-                    "|",
-                    " | ".join([case.feature, case.name, f"{case.usual:,}", *texts, growth, reason]),
-                    "|",
-                    flush=True,
-                )
+                cells = [case.feature, case.name, f"{case.usual:,}", *texts, growth, reason]
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
