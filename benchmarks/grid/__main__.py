@@ -16,7 +16,7 @@ from benchmarks.harness import OURS
 from nearkin.data import thread_count
 
 CASES = [case for module in (searching, learning, commands, serving) for case in module.CASES]
-HEADINGS = "feature,through,usual rows,at 100,at the usual,at ten times,growth of time; MB,why it is slower".split(",")
+HEADINGS = ["feature", "through", "usual rows", "at 100", "at the usual", "at 10x", "growth; MB", "why it is slower"]
 PATIENCE, MOST_RUNS = 0.25, 200  # seconds of runs for each entrant, after the one that warms it up
 
 

@@ -143,9 +143,8 @@ class FileScan(Scan):
         digest = 0
         with naming(self.path):
             for path in files_in(self.path):
-                digest = zlib.crc32(
-                    os.fsencode("/".join(path.relative_to(self.path).parts[:-1])), digest
-                )  # they are cells
+                folders = path.relative_to(self.path).parts[:-1]  # their names may hold a column's cells
+                digest = zlib.crc32(os.fsencode("/".join(folders)), digest)
                 with path.open("rb") as file:
                     while piece := file.read(2**22):
                         digest = zlib.crc32(piece, digest)
@@ -154,19 +153,13 @@ class FileScan(Scan):
     def _check_ids(self) -> None:
         """Ids that rise take one pass. Others are dealt by hash into shares that fit in memory, and a pass each."""
         assert self.ids is not None
-        blocks = (
-            replace(self, pieces=self.pieces.only(self.ids), unused=tuple(self.columns))
-            .parts()
-            .map(lambda part: part.ids)
-        )
+        alone = replace(self, pieces=self.pieces.only(self.ids), unused=tuple(self.columns))
+        blocks = alone.parts().map(lambda part: part.ids)
         last, rise, size = list[pl.Series](), True, 0
         for ids in blocks:
             run = stacked([*last, ids])
-            last, rise, size = (
-                [ids[-1:]],
-                rise and (run[1:] > run[:-1]).all(),
-                size + ids.estimated_size() + 8 * len(ids),
-            )
+            last, rise = [ids[-1:]], rise and (run[1:] > run[:-1]).all()
+            size += ids.estimated_size() + 8 * len(ids)
         shares = 0 if rise else size // self.block_bytes // 2 + 1
         for share in range(shares):
             check_distinct(stacked([ids.filter(ids.hash() % shares == share) for ids in blocks]))

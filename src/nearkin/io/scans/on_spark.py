@@ -106,10 +106,8 @@ class SparkScan(Scan):
         return watched
 
     def reference(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {"path": None, "ids": self.ids, "memory": self.memory, "reading": {}} | (
-            self.origin or {}
-        )
-        return facts | {"engine": "spark", "unused": self.unused, "digest": self._survey.digest}
+        origin = {"path": None, "ids": self.ids, "memory": self.memory, "reading": {}, **(self.origin or {})}
+        return origin | {"engine": "spark", "unused": self.unused, "digest": self._survey.digest}
 
     def is_like(self, reference: dict[str, Any]) -> bool:
         return bool(self._survey.digest == reference["digest"])
@@ -156,21 +154,16 @@ class SparkScan(Scan):
     @cached_property
     def _survey(self) -> Survey:
         """One pass that stays in the JVM."""
-        needed = [
-            name for name, dtype in self.head.rows.schema.items() if is_vectors(dtype) and name not in self.unused
-        ] + [self.ids] * bool(self.ids)
+        vectors = [name for name, dtype in self.head.rows.schema.items() if is_vectors(dtype)]
+        needed = [name for name in vectors if name not in self.unused] + [self.ids] * bool(self.ids)
         has_gap = reduce(or_, (_column(name).isNull() for name in needed), functions.lit(False))
         facts = (
             functions.count("*"),
             functions.sum(self._hash if self.is_watched else functions.lit(0)),
             functions.max(has_gap),
         )
-        found = sorted(
-            (self._plain if self.is_watched else self.frame)
-            .groupBy(functions.spark_partition_id())
-            .agg(*facts)
-            .collect()
-        )
+        frame = self._plain if self.is_watched else self.frame
+        found = sorted(frame.groupBy(functions.spark_partition_id()).agg(*facts).collect())
         numbers, counts, digests, gaps = zip(*found, strict=True)
         if any(gaps):
             self._reader(pl.DataFrame(self._plain.where(has_gap).limit(1).toArrow()), 0)
@@ -206,8 +199,7 @@ def _parts(
     batches: Batches,
 ) -> Iterator[Part]:
     start = starts.get(TaskContext.get().partitionId(), 0)  # type: ignore[union-attr]
-    for rows in evenly(
-        (pl.DataFrame(batch.select(range(len(names))).rename_columns(names)) for batch in batches), most, row_bytes
-    ):
+    tables = (pl.DataFrame(batch.select(range(len(names))).rename_columns(names)) for batch in batches)
+    for rows in evenly(tables, most, row_bytes):
         yield read(rows, start)
         start += len(rows)
