@@ -27,7 +27,7 @@ REASONS = {
     "command line `evaluate`, no": "It learns weights and chooses k in each fold, and the script scores a plain 5-NN.",
     "command line `evaluate`, 5": "From about this size it loads Numba, which takes 0.6 s.",
     "command line": LOADING,
-    "HTTP": "It checks the request and signs a ticket for feedback, and the peer does neither.",
+    "HTTP": "It checks the request and works on a thread, so that a long one holds up no other; the peer does neither.",
     "": FIXED,
 }
 

@@ -11,6 +11,7 @@ import nearkin as nk
 from nearkin.data import spark as spark_engine
 from nearkin.data import thread_count
 from nearkin.io import write_table
+from tests import hard_data, reference
 
 ROWS = np.random.default_rng(0).normal(size=(1_500, 4)).astype(np.float32)
 TABLE = pl.DataFrame({"id": np.arange(1_500) * 2, "features": ROWS.tolist(), "label": ROWS[:, 0] > 0})
@@ -260,3 +261,14 @@ def test_folders_names_are_cells(tmp_path, suffix, spark):
     (rows / "zip=90210").rename(rows / "zip=90211")
     with pytest.raises(nk.InputError, match="changed"):
         nk.load(tmp_path / "model.kin")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "inner_product"])
+@pytest.mark.parametrize("kind", hard_data.KINDS)
+def test_what_earlier_blocks_found_rules_out_no_answer(kind, metric, kernels, tmp_path):
+    rows, queries = hard_data.rows_and_queries(kind, 2_000, 30, 20)
+    np.save(tmp_path / "rows.npy", rows)
+    index = nk.build_index(nk.scan(tmp_path / "rows.npy", memory="600KB"), metric)
+    allowed = np.random.default_rng(0).random(len(rows)) < 0.02
+    for asked, k, where in (queries, 5, None), (queries[:2], 400, None), (queries, 9, allowed):
+        reference.assert_same(index.search(asked, k, where), reference.nearest(asked, rows, k, metric, where))

@@ -31,6 +31,16 @@ class Streamed(Data[Block]):
     def fold(self, summarise: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self.map(summarise))
 
+    def fold_onwards(
+        self, summarise: Callable[[Block, Result | None], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        blocks = iter(self)
+        whole = summarise(next(blocks), None)
+        for block in blocks:
+            whole = merge(whole, summarise(block, whole))
+            del block  # before the next is made
+        return whole
+
     def collect(self) -> list[Block]:
         return list(self)
 

@@ -22,6 +22,12 @@ class Data(Protocol[Block_co]):
     def fold(self, summarise: Callable[[Block_co], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """Summarise each block, and merge neighbouring summaries. `merge` must be associative."""
 
+    def fold_onwards(
+        self, summarise: Callable[[Block_co, Result | None], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """`fold`, with a hint. An engine that has the merged summary of the blocks before passes it, to save work."""
+        return self.fold(lambda block: summarise(block, None), merge)
+
     def collect(self) -> Sequence[Block_co]:
         """Every block, in order."""
 

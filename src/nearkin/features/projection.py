@@ -22,7 +22,7 @@ _BLOCK_ROWS = 2048
 
 
 def unit(rows: Floats) -> Floats:
-    """Each row at length 1. A row of zeros stays as it is."""
+    """Each row at length 1, or 0. It rounds otherwise than `unit_rows`, and saved models hold its roundings."""
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     scaled: Floats = rows / np.where(lengths > 0, lengths, 1)
     return scaled

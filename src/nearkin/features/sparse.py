@@ -60,9 +60,7 @@ class Sparse:
             return Sparse(
                 self.values[inside], self.columns[inside], self.starts[first : stop + 1] - inside.start, self.width
             )
-        sizes = np.diff(self.starts)[rows]
-        starts = np.concatenate([[0], np.cumsum(sizes)])
-        places = np.arange(starts[-1]) + np.repeat(self.starts[:-1][rows] - starts[:-1], sizes)
+        places, starts = spans(self.starts[:-1][rows], np.diff(self.starts)[rows])
         return Sparse(self.values[places], self.columns[places], starts, self.width)
 
     @property
@@ -109,6 +107,12 @@ class Sparse:
             row = self[int(wrong.argmax()) : int(wrong.argmax()) + 1]
             place = np.abs(row.values).argmax()
             raise not_finite(what, int(wrong.argmax()), row.columns[place], row.values[place])
+
+
+def spans(firsts: Array, sizes: Array) -> tuple[Array, Array]:
+    """Runs of whole numbers laid end to end, and where each starts."""
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes), starts
 
 
 def not_finite(what: str, row: int, column: int, value: float) -> InputError:

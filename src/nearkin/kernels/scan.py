@@ -37,7 +37,16 @@ from numba import boolean, int64
 
 from nearkin.kernels.answers import Answers, accept, is_allowed
 from nearkin.kernels.codes import COSINE, EUCLIDEAN, INNER_PRODUCT
-from nearkin.kernels.collect import Collector, accept_twins, conclude, first_allowed, offer, start_collecting, verify
+from nearkin.kernels.collect import (
+    Collector,
+    accept_twins,
+    conclude,
+    first_allowed,
+    key_of,
+    offer,
+    start_collecting,
+    verify,
+)
 from nearkin.kernels.distances import Rows, load, load_queries, room_for_points
 from nearkin.kernels.instructions import GROUP, PANEL, RUN
 from nearkin.kernels.ir import lowest_bit
@@ -245,8 +254,10 @@ def _sweep(
 
 
 @pasted
-def _begin(rows: Rows, found: Collector, answers: Answers, is_first_part: bool) -> None:
+def _begin(rows: Rows, found: Collector, answers: Answers, ceilings: Array, is_first_part: bool) -> None:
     start_collecting(found, answers, rows.metric)
+    for query in range(len(ceilings)):
+        found.progress[query].limit = key_of(ceilings[query], rows.metric)
     for query in range(len(found.queries)):
         if found.are_zero[query] and rows.metric != EUCLIDEAN and len(answers.radii) == 0:
             found.progress[query].limit = -np.inf  # every row is equally far, so the first k are the answer
@@ -264,6 +275,7 @@ def scan(
     queries: Rows,
     loaded: Rows,
     probes: Array,
+    ceilings: Array,
     found: Collector,
     answers: Answers,
     scratch: Scratch,
@@ -273,10 +285,11 @@ def scan(
     """Answer `queries` from every `parts`-th block, beginning with block `part`.
 
     Each tries its home cell, `probes[query, 0]`, first. Then it tries every other cell or, if the scratch space has
-    `links`, its other probes that are not -1. `loaded` is a view of `found.queries`.
+    `links`, its other probes that are not -1. `loaded` is a view of `found.queries`. Rows beyond a query's ceiling,
+    if there are `ceilings`, may be left out.
     """
     load_queries(queries, scratch.guests, scratch.points, found.queries, found.are_zero)
-    _begin(rows, found, answers, part == 0)
+    _begin(rows, found, answers, ceilings, part == 0)
     cells = len(packed.cells)
     if len(scratch.links):
         _link(probes, cells, scratch.links)

@@ -1,17 +1,19 @@
-"""One block of rows as an index of its own, and its matches as a summary that merges."""
+"""One block of rows, searched on its own, and its matches as a summary that merges."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.data.collection import Part
-from nearkin.features.items import Items
+from nearkin.features.items import Items, owned_items
 from nearkin.search.index import Index
+from nearkin.search.metrics import definition_of
 from nearkin.search.results import Array, Mask, Matches, Neighbours, Pairs
+from nearkin.search.searcher import Searcher
 from nearkin.search.where import is_expression, passing
 
 
@@ -28,11 +30,17 @@ class Found:
 
     def nearest(self, k: int | None) -> Found:
         """In order, with at most k for each query."""
-        order = np.lexsort((self.pairs.positions, self.pairs.distances, self.pairs.queries))
+        order = self.pairs.order()
         if k is not None:
             queries = self.pairs.queries[order]
             order = order[np.arange(len(order)) - np.searchsorted(queries, queries) < k]
         return self[order]
+
+    def ceilings(self, queries: int, k: int) -> Array:
+        """Each query's k-th distance, or infinity if it has fewer matches. They must be in order."""
+        sizes, ceilings = np.bincount(self.pairs.queries, minlength=queries), np.full(queries, np.inf)
+        ceilings[sizes == k] = self.pairs.distances[np.cumsum(sizes)[sizes == k] - 1]
+        return ceilings
 
     def __getitem__(self, kept: Array) -> Found:
         return Found(Pairs(*(values[kept] for values in vars(self.pairs).values())), self.ids[kept])
@@ -47,7 +55,7 @@ class Found:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    index: Index
+    searcher: Searcher
     positions: Array
     ids: Array
     allowed: Mask | None
@@ -65,18 +73,22 @@ class Block:
             else where[part.places]
         )
         own = (one if one is None or order is None else one[order] for one in (positions, ids, allowed))
-        return Block(blank.with_items(items, order=order), *own)  # type: ignore[arg-type]
-
-    def found(self, queries: Items, k: int | None, radius: Any) -> Found:
-        if k is None:
-            matches = self.index.matches(queries, self.index.radii(radius, len(queries)), [self.allowed])
-            asking = np.repeat(np.arange(len(queries)), matches.ids.sizes)
-            rows, distances = matches.ids.values, matches.distances.values
+        if order is None and isinstance(items, np.ndarray) and items.dtype in (np.float32, np.float64):
+            items = np.require(items, None, ["C", "A"])  # nobody will change a block, so it needs no copy
         else:
-            nearest = self.index.nearest(queries, k, [self.allowed])
+            items = owned_items(items, definition_of(blank.metric).keeps_bits, order)
+        return Block(blank.searcher_of(items), *own)  # type: ignore[arg-type]
+
+    def found(self, queries: Items, k: int | None, radii: Any, earlier: Found | None = None) -> Found:
+        """The k nearest, or else those within the radii. Rows that could not join the `earlier` may be left out."""
+        if k is None:
+            pairs = self.searcher.within(queries, np.resize(radii, len(queries)), self.allowed)
+        else:
+            ceilings = None if earlier is None else earlier.ceilings(len(queries), k)
+            nearest = self.searcher.nearest(queries, k, self.allowed, ceilings)
             is_found = np.isfinite(nearest.distances)
-            asking, rows, distances = np.nonzero(is_found)[0], nearest.ids[is_found], nearest.distances[is_found]
-        return Found(Pairs(asking, self.positions[rows], distances), self.ids[rows])
+            pairs = Pairs(np.nonzero(is_found)[0], nearest.ids[is_found], nearest.distances[is_found])
+        return Found(replace(pairs, positions=self.positions[pairs.positions]), self.ids[pairs.positions])
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ THREAD_WORK = 20_000_000  # multiplications that are worth waking a thread for
 KEPT_WORKSPACES = 4  # for each thread
 READING_COST = 4  # reading a row's codes takes as long as multiplying them by this many queries
 
-_last_used = threading.local()
+_last_used, _NO_CEILINGS = threading.local(), np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ class Filter(Scanner):
     cells: Cells
     packed: Packed
     zero_rows: int  # under cosine they are further than the bounds think, so their upper bounds are false
+    ceilings: Array | None = None  # see `below`
 
     @staticmethod
     def of(rows: Matrix, metric: VectorMetric, centres: Matrix | None = None, homes: Array | None = None) -> "Filter":
@@ -59,7 +60,8 @@ class Filter(Scanner):
         homes = self.homes(queries)
 
         def answer(part: int) -> Neighbours:
-            self._scan(queries, homes, answers := Answers.of(len(queries), k, allowed), part, max(parts, 1))
+            answers = Answers.of(len(queries), k, allowed)
+            self._scan(queries, homes, self.ceilings, answers, part, max(parts, 1))
             return Neighbours(answers.positions, answers.distances)
 
         # The queries are too few to share, so the threads share the rows.
@@ -68,6 +70,10 @@ class Filter(Scanner):
             return answer(0)
         each: InMemory[int] = InMemory(range(parts))
         return each.fold(answer, lambda one, other: one.merge(other, k))
+
+    def below(self, ceilings: Array) -> "Filter":
+        """For queries that each have no use for a row beyond some distance. Their answers may be short."""
+        return replace(self, ceilings=ceilings)
 
     def bytes_only(self) -> "Filter":
         """It can `estimate`, and a search by radius gives every row that the bytes cannot rule out."""
@@ -79,7 +85,7 @@ class Filter(Scanner):
         `probes` is int32, with a query's likeliest cell first and -1 in any spare places.
         """
         answers = Answers.of(len(queries), k, allowed)
-        self._scan(queries, probes, answers, 0, 1, 2 * len(self.packed.cells) + probes.size)
+        self._scan(queries, probes, None, answers, 0, 1, 2 * len(self.packed.cells) + probes.size)
         return answers
 
     def homes(self, queries: Matrix) -> Array:
@@ -97,14 +103,28 @@ class Filter(Scanner):
         least = min(THREAD_WORK // (query_work + 200_000), most)
         order = np.argsort(homes[:, 0], kind="stable")
         groups = shares(-(-len(order) // group), most // group, least // group)
-        batches = [order[span.start * group : span.stop * group] for span in groups]
-        return batches, lambda batch, answers: self._scan(queries[batch], homes[batch], answers, 0, 1)
 
-    def _scan(self, queries: Matrix, probes: Array, answers: Answers, part: int, parts: int, links: int = 0) -> None:
+        def answer(batch: Positions, answers: Answers) -> None:
+            ceilings = None if self.ceilings is None else self.ceilings[batch]
+            self._scan(queries[batch], homes[batch], ceilings, answers, 0, 1)
+
+        return [order[span.start * group : span.stop * group] for span in groups], answer
+
+    def _scan(
+        self,
+        queries: Matrix,
+        probes: Array,
+        ceilings: Array | None,
+        answers: Answers,
+        part: int,
+        parts: int,
+        links: int = 0,
+    ) -> None:
         k = 0 if links else answers.distances.shape[1]
         found, loaded, scratch = _workspace(len(queries), queries.shape[1], k and k + self.zero_rows, links)
         asked = Rows.of(np.ascontiguousarray(queries, precision(queries)), self.metric.code)
-        scan(self.packed, self.rows, asked, loaded, probes, found, answers, scratch, part, parts)
+        ceilings = _NO_CEILINGS if ceilings is None else ceilings
+        scan(self.packed, self.rows, asked, loaded, probes, ceilings, found, answers, scratch, part, parts)
 
 
 def _workspace(count: int, columns: int, uppers: int, links: int) -> tuple[Collector, Rows, Scratch]:

@@ -146,7 +146,7 @@ class Index:
             segment.searcher.prepare()
         return self
 
-    # Learners use the next five, which deal in encoded items and in positions.
+    # Learners use the next six, which deal in encoded items and in positions.
 
     def encoded(self, data: Any, what: str = "queries") -> Items:
         items = self.encoder.encode(data, what)
@@ -168,7 +168,7 @@ class Index:
             )
             gapped = [one.fill_nan(None) for one in table if one.dtype.is_float() and math.isnan(one.sum())]
             table = (table.with_columns(gapped) if gapped else table) if has_tables else None
-        searcher = Searcher(owned_items(items, metric.keeps_bits, order), self.metric, self._needs_overlap)
+        searcher = self.searcher_of(owned_items(items, metric.keeps_bits, order))
         new_ids, next_id = self._new_ids(ids, len(searcher.items))
         segment = Segment(searcher, new_ids, table)
         if not len(segment):
@@ -177,6 +177,9 @@ class Index:
         if self.target_recall < 1 or self.cluster_count:
             last = clustered(last, self.target_recall, self.cluster_count, is_first=not older)
         return replace(self, segments=(*older, last), next_id=next_id)
+
+    def searcher_of(self, items: Items) -> Searcher:
+        return Searcher(items, self.metric, self._needs_overlap)
 
     def nearest(self, items: Items, k: int, allowed: list[Mask | None] | None = None) -> Neighbours:
         """In a ragged index, a place that no row fills is at infinity, and its position means nothing."""

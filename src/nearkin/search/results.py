@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.features.sparse import spans
+
 Array = NDArray[Any]
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.int64]  # rows, counted from 0 in the order that they were added
@@ -69,8 +71,7 @@ class Ragged:
 
     @staticmethod
     def ranges(firsts: Array, sizes: Array) -> "Ragged":
-        starts = np.concatenate([[0], np.cumsum(sizes)])
-        return Ragged(np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes), starts)
+        return Ragged(*spans(firsts, sizes))
 
     def taken(self, items: Array) -> "Ragged":
         places = Ragged.ranges(self.starts[items], self.starts[items + 1] - self.starts[items])
@@ -143,8 +144,19 @@ class Pairs:
             np.concatenate([part.distances for part in parts]),
         )
 
+    def order(self) -> Positions:
+        """By query, distance and position. Runs that are in order already are only merged."""
+        keys = np.empty(len(self.queries), complex)  # which sort by one part, then by the other
+        keys.real, keys.imag = self.queries, self.distances
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        if (repeats := keys[1:] == keys[:-1]).any():
+            tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+            order[tied] = order[tied][np.lexsort((self.positions[order[tied]], keys[tied]))]
+        return order
+
     def in_order(self, query_count: int) -> Matches:
-        order = np.lexsort((self.positions, self.distances, self.queries))
+        order = self.order()
         return Matches.of(
             self.positions[order], self.distances[order], np.bincount(self.queries, minlength=query_count)
         )

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 import polars as pl
 
+from nearkin.data import Data
 from nearkin.data.collection import Part, is_large
 from nearkin.errors import InputError, whole_number
 from nearkin.features.encoding import Encoder, Encoding
@@ -123,11 +124,12 @@ class ScannedIndex:
         return asked.tabulated(tables, example_for(asked, self.has_text_ids))
 
     def _found(self, items: Items, k: int | None, radius: Any, where: Any) -> Found:
-        if k is None:
-            self.blank.radii(radius, len(items))
-        return self._blocks(where).fold(lambda block: block.found(items, k, radius), partial(Found.merge, k=k))  # type: ignore[no-any-return]
+        radii = self.blank.radii(radius, len(items)) if k is None else None
+        return self._blocks(where).fold_onwards(
+            lambda block, earlier: block.found(items, k, radii, earlier), lambda one, other: one.merge(other, k)
+        )
 
-    def _blocks(self, where: Any) -> Any:
+    def _blocks(self, where: Any) -> Data[Block]:
         if where is not None and not is_expression(where):
             if not self.source.is_ordered:
                 raise InputError("Rows on Spark have no order to match a mask by; give where as an expression.")

@@ -114,17 +114,23 @@ class Searcher:
         if self.items.size > 2**18 and prepares.get():
             _ = self.structure
 
-    def nearest(self, queries: Items, k: int, allowed: Mask | None) -> Neighbours:
-        """The positions of the k nearest allowed rows, or of all if fewer. Those out of reach are at infinity."""
+    def nearest(self, queries: Items, k: int, allowed: Mask | None, ceilings: Array | None = None) -> Neighbours:
+        """The positions of the k nearest allowed rows, or of all if fewer. Those out of reach are at infinity.
+
+        So may be those beyond their query's ceiling, if there are `ceilings`.
+        """
         count = len(self.items) if allowed is None else int(np.count_nonzero(allowed))
         k = min(k, count)
         if k == 0 or len(queries) == 0:
             return Neighbours.blank(len(queries), k)
         if allowed is not None and self._copying_pays(len(queries), count):
             positions = np.flatnonzero(allowed)
-            found = self._only(positions).nearest(queries, k, None)
+            found = self._only(positions).nearest(queries, k, None, ceilings)
             return Neighbours(positions.take(found.ids, mode="clip"), found.distances)
-        return self._route(len(queries)).nearest(queries, k, allowed)
+        route = self._route(len(queries))
+        if ceilings is not None and hasattr(route, "below"):
+            route = route.below(ceilings)
+        return route.nearest(queries, k, allowed)
 
     def within(self, queries: Items, radii: Array, allowed: Mask | None) -> Pairs:
         if len(queries) == 0 or (allowed is not None and not allowed.any()):

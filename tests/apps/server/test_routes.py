@@ -1,7 +1,9 @@
 import asyncio
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import schemathesis
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 
 import nearkin as nk
 from nearkin.apps.server import kinds
-from nearkin.apps.server.batching import Batcher
+from nearkin.apps.server.batching import BRIEF, Batcher, Pace
 from nearkin.apps.server.guard import Guard
 from nearkin.apps.server.messages import MOST_BYTES
 from nearkin.apps.server.refusal import Refusal
@@ -196,7 +198,7 @@ def test_rows_that_come_together_share_a_call_and_a_bad_one_fails_alone():
 
 def test_a_row_borrows_no_column_from_its_batch(client):
     batcher = Batcher(client.service._batchers["table"]._predict)
-    whole, lacking = batcher._timed([{"x": 0.0, "colour": "red"}, {"x": 0.0}])
+    whole, lacking = batcher._by_shape([{"x": 0.0, "colour": "red"}, {"x": 0.0}])
     assert (whole, "colour" in str(lacking)) == ("left", True)
 
 
@@ -261,3 +263,16 @@ def test_schemathesis_finds_no_server_error(serving, files, tmp_path):
                 assert response.status_code == 200 or response.json()["field"]
 
             check()
+
+
+def test_only_work_that_was_brief_the_last_time_stays_on_the_event_loop():
+    def work(seconds):
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            pass
+        return threading.current_thread() is threading.main_thread()
+
+    async def places(pace):
+        return [await pace.run(partial(work, seconds)) for seconds in (0, 0, 2 * BRIEF, 0, 0)]
+
+    assert asyncio.run(places(Pace())) == [False, True, True, False, True]

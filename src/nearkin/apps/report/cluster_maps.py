@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from nearkin.apps.report.figures import GREY, INK, _axes, _picture, cluster_colour
+from nearkin.apps.report.figures import GREY, INK, as_picture, cluster_colour, new_axes
 from nearkin.apps.report.mistakes import short
 from nearkin.learn.explanation import Shares
 from nearkin.learn.hierarchy import HierarchyModel
@@ -17,12 +17,12 @@ MOST_NAMED = 12  # nodes along a side of a map that has room for words
 RIDGES = LinearSegmentedColormap.from_list("ridges", ["#ffffff", "#c5dafa", "#5f97ec"])
 
 
-@_picture
+@as_picture
 def dendrogram(model: HierarchyModel) -> Axes:
     """The top of the tree, on its side. Each cluster has a colour, and its size and telling words at the right."""
     shown = model.cut(min(model.most_clusters, BRANCHES))
     named = model if model.clusters <= BRANCHES else shown
-    axes = _axes(f"Distance at which they merge ({model.method} linkage)", "", (10.4, 1.2 + 0.17 * shown.clusters))
+    axes = new_axes(f"Distance at which they merge ({model.method} linkage)", "", (10.4, 1.2 + 0.17 * shown.clusters))
     owners = _draw_branches(axes, named, shown.clusters)
     rows = np.bincount(owners, np.arange(len(owners))) / np.bincount(owners)
     names = (
@@ -62,11 +62,11 @@ def _draw_branches(axes: Axes, model: HierarchyModel, count: int) -> list[int]:
     return owners
 
 
-@_picture
+@as_picture
 def som_map(model: SOMModel) -> Axes:
     """The U-matrix, with each node's size and most telling word or, on a large map, a dot for its size."""
     (down, across), sizes = model.shape, model.sizes
-    axes = _axes("", "", (10.4, float(np.clip(7 * down / across, 2, 8))))
+    axes = new_axes("", "", (10.4, float(np.clip(7 * down / across, 2, 8))))
     shades = axes.imshow(model.u_matrix, RIDGES, aspect="auto", interpolation="nearest")
     axes.figure.colorbar(shades, ax=axes, label="Distance to the next nodes", pad=0.02)
     if max(model.shape) <= MOST_NAMED:

@@ -43,7 +43,7 @@ def colours_of(result: Evaluation) -> dict[Any, str]:
     return dict(zip(sorted(commonest[:20]), (*PALETTE, *PALETTE_AFTER, "#5a5f66"), strict=False))
 
 
-def _picture(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
+def as_picture(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
     @wraps(draw)
     def address(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
         file = io.BytesIO()
@@ -56,13 +56,13 @@ def _picture(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
     return address
 
 
-def _axes(x: str, y: str, size: tuple[float, float] = (5.2, 3.4)) -> Axes:
+def new_axes(x: str, y: str, size: tuple[float, float] = (5.2, 3.4)) -> Axes:
     return Figure(size, layout="constrained").add_subplot(xlabel=short(x), ylabel=short(y))
 
 
-@_picture
+@as_picture
 def score_against_k(tuning: Any, settings: dict[str, Any], name: str) -> Axes:
-    axes = _axes("k", name)
+    axes = new_axes("k", name)
     for votes, scores, colour in zip(tuning.votes, tuning.scores.T, PALETTE, strict=False):
         axes.plot(tuning.ks, scores, "o-", color=colour, markersize=3.5, label=f"{votes} votes")
     if settings.get("k") in tuning.ks and settings.get("votes") in tuning.votes:
@@ -77,17 +77,17 @@ def score_against_k(tuning: Any, settings: dict[str, Any], name: str) -> Axes:
     return axes
 
 
-@_picture
+@as_picture
 def predicted_against_true(result: Evaluation) -> Axes:
-    axes, some = _axes("True", "Predicted"), sample(len(result.rows), 2_000)
+    axes, some = new_axes("True", "Predicted"), sample(len(result.rows), 2_000)
     axes.scatter(result.truth[some], result.predictions[some], 10, PALETTE[0], alpha=0.4, linewidths=0, rasterized=True)
     axes.axline((result.truth.mean(),) * 2, slope=1, color=INK, linewidth=1, linestyle="--")
     return axes
 
 
-@_picture
+@as_picture
 def scatter(plane: Plane, colours: dict[Any, str]) -> Axes:
-    axes = _axes(plane.axes[0], plane.axes[1], (10.4, 5))
+    axes = new_axes(plane.axes[0], plane.axes[1], (10.4, 5))
     scale: dict[str, Any] = (
         {} if colours else {"cmap": "viridis", "norm": Normalize(*np.quantile(plane.answers, (0.01, 0.99)))}
     )
@@ -118,9 +118,9 @@ def cluster_colour(number: int) -> str:
     return (*PALETTE, *PALETTE_AFTER)[number % (len(PALETTE) + len(PALETTE_AFTER))]
 
 
-@_picture
+@as_picture
 def count_curve(curve: Any) -> Axes:
-    axes, at = _axes("Clusters", ""), curve.suggested - 1
+    axes, at = new_axes("Clusters", ""), curve.suggested - 1
     axes.plot(curve.counts[1:], curve.silhouettes[1:], "o-", color=PALETTE[0], markersize=3, label="silhouette")
     axes.plot(curve.counts, curve.unexplained, "o-", color=PALETTE[1], markersize=3, label="share of the inertia left")
     height = (curve.silhouettes if curve.is_clear else curve.unexplained)[at]
@@ -131,9 +131,9 @@ def count_curve(curve: Any) -> Axes:
     return axes
 
 
-@_picture
+@as_picture
 def cluster_scatter(points: Array, labels: Array, is_wide: bool) -> Axes:
-    axes = _axes("", "", (10.4, 5) if is_wide else (5.2, 3.4))
+    axes = new_axes("", "", (10.4, 5) if is_wide else (5.2, 3.4))
     axes.scatter(points[:, 0], points[:, 1], 13, list(map(cluster_colour, labels.tolist())), alpha=0.7, linewidths=0)
     numbers, sizes = np.unique(labels, return_counts=True)
     for number in numbers[np.argsort(-sizes, kind="stable")[:40]].tolist():

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 
-from nearkin.apps.report.figures import INK, PALETTE, STYLE, _axes
+from nearkin.apps.report.figures import INK, PALETTE, STYLE, new_axes
 from nearkin.apps.report.mistakes import short
 from nearkin.errors import InputError, one_of
 from nearkin.io.atomic import replacing
@@ -30,7 +30,7 @@ def plot_progress(progress: Progress, path: str | os.PathLike[str], window: int 
 
 def _curves(progress: Progress, window: int) -> Axes:
     """A chooser's is dashed and on top, because it mostly lies on its leader's."""
-    axes = _axes("Rows seen", "", (9, 4))
+    axes = new_axes("Rows seen", "", (9, 4))
     axes.set_title(f"{progress.score_name.capitalize()} over the last {window:,} rows", loc="left", color=INK)
     rows = np.arange(0, len(progress.predictions), -(-len(progress.predictions) // MOST_POINTS))
     for (name, score), colour in zip(progress.scores.items(), cycle((INK, *PALETTE))):

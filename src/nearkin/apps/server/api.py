@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.resources import files
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ from nearkin.apps.server.metrics import Metrics
 from nearkin.apps.server.refusal import Refusal, invalid
 from nearkin.apps.server.service import Service
 
+MOST_THREADS = 40  # so that a few long requests hold up no other
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:; "
     "form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
@@ -41,6 +43,7 @@ def application(service: Service, guard: Guard, on_start: Callable[[], None] = l
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_THREADS))
         on_start()
         yield
         await asyncio.to_thread(service.close)
@@ -85,7 +88,7 @@ def _models(service: Service) -> APIRouter:
     @router.post("/{name}/predict", response_model=messages.Predictions)
     async def predict(name: Name, asked: messages.Predict) -> Json:
         """A prediction for each row, and a ticket to give feedback with."""
-        return Json(await service.predict(name, asked))
+        return Json(await service.answer(name, "predict", asked))
 
     @router.post("/{name}/feedback", response_model_exclude_none=True)
     async def feedback(name: Name, given: messages.Feedback) -> Receipt:
@@ -93,9 +96,9 @@ def _models(service: Service) -> APIRouter:
         return await service.feedback(name, given)
 
     @router.post("/{name}/search")
-    def search(name: Name, asked: messages.Search) -> Json:
+    async def search(name: Name, asked: messages.Search) -> Json:
         """The `ids`, `distances` and, for a table, `rows` nearest to each of some rows, or `like` each of some ids."""
-        return Json(service.search(name, asked))
+        return Json(await service.answer(name, "search", asked))
 
     @router.post("/{name}/rows", response_model_exclude_none=True)
     async def add(name: Name, given: messages.Add) -> Receipt:
@@ -108,19 +111,19 @@ def _models(service: Service) -> APIRouter:
         return await service.edit(name, given)
 
     @router.post("/{name}/recommend")
-    def recommend(name: Name, asked: messages.Recommend) -> Json:
+    async def recommend(name: Name, asked: messages.Recommend) -> Json:
         """`ids`, `scores`, `because`, `fallback` and `tickets`. The answer to a ticket is the item that was chosen."""
-        return Json(service.recommend(name, asked))
+        return Json(await service.answer(name, "recommend", asked))
 
     @router.post("/{name}/similar")
-    def similar(name: Name, asked: messages.Similar) -> Json:
+    async def similar(name: Name, asked: messages.Similar) -> Json:
         """The `ids` and `scores` of the items most like each of these."""
-        return Json(service.similar(name, asked))
+        return Json(await service.answer(name, "similar", asked))
 
     @router.post("/{name}/spell")
-    def spell(name: Name, asked: messages.Spell) -> Json:
+    async def spell(name: Name, asked: messages.Spell) -> Json:
         """`corrected`, `suggestions` and `tickets`. The answer to a ticket is what was meant."""
-        return Json(service.spell(name, asked))
+        return Json(await service.answer(name, "spell", asked))
 
     @router.post("/{name}/refit", response_model_exclude_none=True)
     async def refit(name: Name) -> Receipt:

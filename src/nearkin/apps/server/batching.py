@@ -1,10 +1,11 @@
-"""Single rows that arrive together are predicted together. None waits for company."""
+"""Where light requests are worked on. Single rows that arrive together are predicted together, and none waits."""
 
 import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from nearkin.apps.server.intake import shape
 from nearkin.apps.server.refusal import Refusal
@@ -13,14 +14,30 @@ LARGEST_BATCH = 128
 BRIEF = 0.01  # seconds. Less work than this stays on the event loop, as a thread would have to fight it for the GIL
 
 Predict = Callable[[Sequence[Any]], list[Any]]
+Result = TypeVar("Result")
+
+
+class Pace:
+    """Does one kind of work: on the event loop if the last was brief, and else on a thread."""
+
+    def __init__(self) -> None:
+        self._seconds, self._rows = float("inf"), 1
+
+    async def run(self, work: Callable[[], Result], rows: int = 1) -> Result:
+        def timed() -> Result:
+            began, result = time.thread_time(), work()
+            self._seconds, self._rows = time.thread_time() - began, rows
+            return result
+
+        is_brief = self._seconds * max(1, rows / self._rows / 8) < BRIEF  # most of the cost is fixed
+        return timed() if is_brief else await asyncio.to_thread(timed)
 
 
 class Batcher:
     def __init__(self, predict: Predict) -> None:
-        self._predict = predict
+        self._predict, self._pace = predict, Pace()
         self._waiting: list[tuple[Any, asyncio.Future[Any]]] = []
         self._worker: asyncio.Task[None] | None = None
-        self._seconds, self._rows = float("inf"), 1  # the last batch
 
     def prediction(self, row: Any) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
@@ -34,9 +51,7 @@ class Batcher:
             while self._waiting:
                 await self._gather()
                 batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
-                rows = [row for row, _ in batch]
-                is_brief = self._seconds * max(1, len(rows) / self._rows / 8) < BRIEF  # most of the cost is fixed
-                outcomes = self._timed(rows) if is_brief else await asyncio.to_thread(self._timed, rows)
+                outcomes = await self._pace.run(partial(self._by_shape, [row for row, _ in batch]), len(batch))
                 for (_, future), outcome in zip(batch, outcomes, strict=True):
                     if not future.done():
                         (future.set_exception if isinstance(outcome, Refusal) else future.set_result)(outcome)
@@ -52,15 +67,14 @@ class Batcher:
             await asyncio.sleep(0)
             await asyncio.sleep(0)
 
-    def _timed(self, rows: list[Any]) -> list[Any]:
-        began, outcomes = time.thread_time(), [None] * len(rows)
+    def _by_shape(self, rows: list[Any]) -> list[Any]:
+        outcomes = [None] * len(rows)
         groups: dict[Hashable, list[int]] = defaultdict(list)
         for place, row in enumerate(rows):
             groups[shape(row)].append(place)
         for places in groups.values():
             for place, outcome in zip(places, self._outcomes([rows[place] for place in places]), strict=True):
                 outcomes[place] = outcome
-        self._seconds, self._rows = time.thread_time() - began, len(rows)
         return outcomes
 
     def _outcomes(self, rows: list[Any]) -> list[Any]:

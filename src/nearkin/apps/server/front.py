@@ -1,4 +1,4 @@
-"""What every request passes first: the guard, the limit on bodies, and a short cut for predictions. Plain ASGI."""
+"""What every request passes first: the guard, the limit on bodies, and a short cut for questions. Plain ASGI."""
 
 import time
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nearkin.apps.server.guard import Guard
-from nearkin.apps.server.messages import MOST_BYTES, Predict
+from nearkin.apps.server.messages import MOST_BYTES, QUESTIONS, Question
 from nearkin.apps.server.metrics import Metrics
 from nearkin.apps.server.refusal import Refusal
 from nearkin.apps.server.service import Service
@@ -46,8 +46,8 @@ class Front:
         try:
             self.guard.check(scope["path"], headers)
             body = await _body(receive, headers, MOST_BYTES * (2 if route == "feedback" else 1))  # it holds a ticket
-            if route == "predict" and scope["method"] == "POST" and (asked := _well_formed(body)):
-                reply = as_json(await self.service.predict(name, asked, len(body) < SMALL_BODY))
+            if route in QUESTIONS and scope["method"] == "POST" and (asked := _well_formed(route, body)):
+                reply = as_json(await self.service.answer(name, route, asked, len(body) < SMALL_BODY))
                 status, own = 200, [JSON, NO_SNIFFING, (b"content-length", b"%d" % len(reply))]
                 await send({"type": "http.response.start", "status": 200, "headers": own})
                 await send({"type": "http.response.body", "body": reply})
@@ -75,10 +75,10 @@ class Front:
         await self.api({**scope, "headers": [JSON, *scope["headers"]]}, again, send)
 
 
-def _well_formed(body: bytes) -> Predict | None:
-    """FastAPI's routing costs more than a prediction does, so it is left only the mistakes to explain."""
+def _well_formed(route: str, body: bytes) -> Question | None:
+    """FastAPI's routing costs more than most answers do, so it is left only the mistakes to explain."""
     try:
-        return Predict.model_validate_json(body)
+        return QUESTIONS[route].model_validate_json(body)
     except ValidationError:
         return None
 

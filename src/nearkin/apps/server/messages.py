@@ -9,6 +9,7 @@ MOST_ROWS = MOST_K = 1_000
 MOST_RESULTS = 100_000  # rows times k
 MOST_SUGGESTIONS = 20
 LONGEST_LABEL = 1_000
+LIGHT_K = LIGHT_LETTERS = 100  # a request for one row that is within these takes about as long as the last such did
 
 Whole = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 Real = Annotated[float, Field(ge=-1e100, le=1e100)]  # so that no sum of squares overflows
@@ -45,6 +46,10 @@ class Predict(Message):
     explore: bool = Field(False, description="For a chooser: guess by lot, so that feedback may be `right` alone.")
     tickets: bool = Field(True, description="False if no feedback will come.")
 
+    @property
+    def is_light(self) -> bool:
+        return len(self.rows) == 1 and self.user is None and not self.explore
+
 
 class Feedback(Message):
     ticket: str
@@ -61,8 +66,18 @@ class Ranking(Message):
     k: Count = 10
     where: Where | None = None
 
-    def _bounded(self, asked: list[Any] | None) -> Self:
-        if len(asked or ()) * self.k > MOST_RESULTS:
+    @property
+    def askers(self) -> list[Any]:
+        """What each list of results is for."""
+        raise NotImplementedError
+
+    @property
+    def is_light(self) -> bool:
+        return len(self.askers) == 1 and self.k <= LIGHT_K and not self.where
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if len(self.askers) * self.k > MOST_RESULTS:
             raise ValueError(f"Ask for at most {MOST_RESULTS:,} results; lower k")
         return self
 
@@ -71,33 +86,47 @@ class Search(Ranking):
     rows: Rows | None = None
     like: Ids | None = None
 
-    @model_validator(mode="after")
-    def _checked(self) -> Self:
+    @property
+    def askers(self) -> list[Any]:
         self._one_of("rows", "like")
-        return self._bounded(self.rows or self.like)
+        return self.rows or self.like or []
 
 
 class Recommend(Ranking):
     users: Ids | None = None
     liked: Ids | None = Field(None, description="For someone new: the items that they liked, the latest last.")
 
-    @model_validator(mode="after")
-    def _checked(self) -> Self:
+    @property
+    def askers(self) -> list[Any]:
         self._one_of("users", "liked")
-        return self._bounded(self.users)
+        return self.users or [self.liked]
 
 
 class Similar(Ranking):
     items: Ids
 
-    @model_validator(mode="after")
-    def _checked(self) -> Self:
-        return self._bounded(self.items)
+    @property
+    def askers(self) -> list[Any]:
+        return self.items
 
 
 class Spell(Message):
     texts: Annotated[list[Label], Field(min_length=1, max_length=MOST_ROWS)]
     n: Annotated[int, Field(ge=1, le=MOST_SUGGESTIONS)] = 1
+
+    @property
+    def is_light(self) -> bool:
+        return len(self.texts) == self.n == 1 and len(self.texts[0]) <= LIGHT_LETTERS
+
+
+Question = Predict | Ranking | Spell
+QUESTIONS: dict[str, type[Question]] = {
+    "predict": Predict,
+    "search": Search,
+    "recommend": Recommend,
+    "similar": Similar,
+    "spell": Spell,
+}
 
 
 class Edit(Message):

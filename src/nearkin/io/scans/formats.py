@@ -135,10 +135,11 @@ class _Parquet:
         return _Parquet(files, counts, dict(schema))
 
     def read(self, rows: int) -> Iterator[pl.DataFrame]:
+        schema = pl.Schema(self.schema)
         for file, count in zip(self.files, self.counts, strict=True):
             with naming(file):
-                for table in self._tables(file, list(self.schema), count, rows):
-                    yield table[list(self.schema)].cast(pl.Schema(self.schema))
+                for table in self._tables(file, list(schema), count, rows):
+                    yield table if table.schema == schema else table[list(schema)].cast(schema)
 
     def only(self, column: str) -> "_Parquet":
         return replace(self, schema={column: self.schema[column]})

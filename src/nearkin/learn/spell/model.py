@@ -55,6 +55,8 @@ class SpellerModel:
         return self
 
     def _in_batches(self, texts: Sequence[str], count: int) -> list[list[str]]:
+        if len(texts) == 1:  # sharing it out would take as long as reading it
+            return self._suggested(texts, count)
         distinct = list(dict.fromkeys(texts))
         batches: InMemory[list[str]] = InMemory(shares(len(distinct), 128, 32), "Spelling", distinct.__getitem__)
         self.prepared()
