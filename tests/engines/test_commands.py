@@ -78,3 +78,10 @@ def test_a_missing_extra_gets_one_line(nearkin, monkeypatch):
     assert nearkin("cluster rows --spark local", 2).err.splitlines() == [
         "nearkin: --spark needs PySpark; install nearkin with its extra: pip install '.[spark]'."
     ]
+
+
+def test_a_streamed_index_is_described_and_searched(nearkin):
+    described = json.loads(nearkin("index rows.npy -o large.kin --memory 40KB --json").out)
+    assert described == {"index": "large.kin", "rows": 900, "features": 3, "metric": "euclidean", "recall": 1}
+    assert Path("large.kin").stat().st_size < ROWS.nbytes / 10
+    assert nearkin("search large.kin --like 7").out == nearkin("search rows.npy --like 7").out

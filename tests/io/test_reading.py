@@ -93,7 +93,7 @@ def test_guesses_are_told_in_one_line_and_a_clean_file_in_none(load, caplog):
 
 def test_importing_loads_no_detector():
     heavy = {"clevercsv", "chardet", "pandas", "fastexcel", "PIL"}
-    check = f"import sys, nearkin.io; sys.exit(bool({heavy} & sys.modules.keys()))"
+    check = f"import sys, nearkin.io.tables; sys.exit(bool({heavy} & sys.modules.keys()))"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

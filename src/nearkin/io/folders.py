@@ -10,10 +10,9 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.io.options import Options
+from nearkin.io.suffixes import IMAGES
 from nearkin.io.text import BinaryError, plain_text, unpacked
 
-IMAGES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".avif"}
-IMAGES |= {".heic", ".heif", ".pgm", ".ppm", ".pbm", ".pnm", ".ico", ".tga"}
 CLUTTER = {"thumbs.db", "desktop.ini"}
 ABOUT = re.compile(r"(?i)(read_?me|licen[cs]e|copying|notice|authors|changelog|citation)([-_.].*)?")
 STRAY_SHARE = 0.25

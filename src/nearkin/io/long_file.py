@@ -28,7 +28,8 @@ from nearkin.io.dialect import (
 from nearkin.io.footnotes import MOST_LINES, without_footnotes
 from nearkin.io.layout import Layout
 from nearkin.io.options import Options
-from nearkin.io.reading import NOT_TABLES, naming
+from nearkin.io.reading import naming
+from nearkin.io.tables import NOT_TABLES
 from nearkin.io.tallies import Tally
 
 PIECE = 2**20  # bytes read at a time, so that only the block itself is large

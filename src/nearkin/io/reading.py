@@ -1,38 +1,27 @@
 """Choose a reader for a file, and put the file's name on whatever the reader has to say."""
 
+from __future__ import annotations
+
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import polars as pl
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nearkin.errors import InputError
-from nearkin.io.arff import read_arff
-from nearkin.io.delimited import read_delimited
-from nearkin.io.folders import IMAGES, read_folder, read_image
-from nearkin.io.gaps import TEXT_GAPS
-from nearkin.io.objects import read_json
 from nearkin.io.options import Options
-from nearkin.io.text import NOT_SUPPORTED, plain_text, unpacked
+from nearkin.io.suffixes import IMAGES, PARQUET, UNSUPPORTED, WORKBOOKS, suffix_of
+from nearkin.io.text import NOT_SUPPORTED, unpacked
 from nearkin.io.vectors import IDX_MAGIC, VECS, read_idx, read_npy, read_vecs
-from nearkin.io.workbooks import WORKBOOKS, read_workbook
 
-Rows: TypeAlias = pl.DataFrame | NDArray[Any]
+if TYPE_CHECKING:
+    import polars as pl
+    from numpy.typing import NDArray
 
-READERS = {".json": read_json, ".jsonl": read_json, ".ndjson": read_json, ".arff": read_arff}
-PARQUET = {".parquet", ".pq"}
-UNSUPPORTED = {".xml", ".html", ".npz", ".pkl", ".arrow", ".feather", ".zip", ".tar", ".tgz", ".xz", ".bz2", ".zst"}
-NOT_TABLES = {
-    "JSON: end its name in .json, or pass lines=True": rb'\s*(\{\s*"[^"\n]*"\s*:|\[\s*[\[{])',
-    "ARFF: end its name in .arff": rb"(?i)(%.*\n|\s)*@relation\s",
-    f"HTML or XML, which is {NOT_SUPPORTED}": rb"(?i)\s*<(\?xml|!doctype|html|table)",
-}
+Rows: TypeAlias = "pl.DataFrame | NDArray[Any]"
 
 
 def read(
@@ -74,11 +63,14 @@ def read(
     given = separator, header, skip_lines, encoding, quote, decimal, date_order
     options = options_of(*given, missing=missing, text=text, sheet=sheet, lines=lines, like=like)
     with naming(path), noting(path) as notes:
-        return (_read_document if _is_document(Path(path), like) else _read)(Path(path), options, notes)
+        is_document = like is not None and _tables().is_document(Path(path), like)
+        rows: Rows = (_tables().read_document if is_document else _read)(Path(path), options, notes)
+    return rows
 
 
 def options_of(*given: Any, missing: Any = (), text: Any = (), like: Any = None, **others: Any) -> Options:
-    return replace(Options(*given, **others), missing=_tuple(missing), text=_tuple(text), texts=_texts(like))
+    texts = {} if like is None else _tables().texts_in(like)
+    return replace(Options(*given, **others), missing=_tuple(missing), text=_tuple(text), texts=texts)
 
 
 @contextmanager
@@ -101,94 +93,31 @@ def noting(path: str | os.PathLike[str]) -> Iterator[list[str]]:
         logging.getLogger("nearkin").info("%s: %s", path, "; ".join(dict.fromkeys(notes)))
 
 
-def _is_document(path: Path, like: Any) -> bool:
-    """Whether this is one more text for a model that was made from a folder of them."""
-    names = like.columns if isinstance(like, pl.DataFrame) else getattr(getattr(like, "encoder", None), "inputs", ())
-    is_table = path.suffix.lower() in (".csv", ".tsv", ".gz", *READERS, *PARQUET, *WORKBOOKS)
-    return set(names) - {"label"} == {"file", "text"} and path.is_file() and not is_table
-
-
-def _read_document(path: Path, options: Options, notes: list[str]) -> pl.DataFrame:
-    lines = _read_lines(path, options, notes)
-    return lines if options.lines else pl.DataFrame({"file": path.name, "text": lines["text"].str.join("\n")})
-
-
-def _texts(like: Any) -> dict[str, Any]:
-    if isinstance(like, pl.DataFrame):
-        return {
-            cells.name.lower(): cells.filter(cells.is_in(TEXT_GAPS)).unique()
-            for cells in like
-            if cells.dtype == pl.String and cells.count()
-        }
-    columns = getattr(getattr(like, "encoder", None), "columns", ())
-    return {one.name.lower(): getattr(one, "levels", ()) for one in columns if getattr(one, "held", None) == "text"}
-
-
 def _tuple(words: str | Iterable[str]) -> tuple[str, ...]:
     return (words,) if isinstance(words, str) else tuple(map(str, words))
 
 
-def _read(path: Path, options: Options, notes: list[str]) -> Rows:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+def _read(path: Path, options: Options, notes: list[str]) -> Any:
+    suffix = suffix_of(path)
     if path.is_file() and path.stat().st_size == 0:
         raise InputError("the file is empty: save or download it again")
-    if options.sheet is not None and suffix not in WORKBOOKS:
+    if options.sheet is not None and (suffix not in WORKBOOKS or path.is_dir()):
         raise InputError("only a workbook has sheets: leave out sheet=")
-    if options.lines:
-        return _read_lines(path, options, notes)
-    if path.is_dir():
-        return read_folder(path, options, notes)
+    if options.lines or path.is_dir():
+        return _tables().read_path(path, options, notes)
     if suffix in UNSUPPORTED:
         raise InputError(f"a {suffix} file is {NOT_SUPPORTED}")
-    if suffix in (*PARQUET, ".npy", *IMAGES) and path.suffix.lower() == ".gz":
-        raise InputError(f"a gzipped {suffix} file is not supported: unpack it first")
-    if suffix in PARQUET:
-        return read_parquet(path)
-    if suffix == ".npy":
-        return read_npy(path)
-    if suffix in IMAGES:
-        return read_image(path)
-    return _read_bytes(unpacked(path.read_bytes()), suffix, options, notes)
-
-
-def _read_bytes(data: bytes, suffix: str, options: Options, notes: list[str]) -> Rows:
-    if suffix in WORKBOOKS:
-        return read_workbook(data, options, notes)
+    if suffix in (*PARQUET, ".npy", *IMAGES):
+        if path.suffix.lower() == ".gz":
+            raise InputError(f"a gzipped {suffix} file is not supported: unpack it first")
+        return read_npy(path) if suffix == ".npy" else _tables().read_path(path, options, notes)
+    data = unpacked(path.read_bytes())
     if suffix in VECS:
         return read_vecs(data, suffix)
-    if IDX_MAGIC.match(data):
-        return read_idx(data)
-    data = plain_text(data, options.encoding, notes)
-    if suffix in READERS:
-        return READERS[suffix](data.decode(), options, notes)
-    for name, opening in NOT_TABLES.items():
-        if re.match(opening, data[:65536]):
-            raise InputError(f"this looks like {name}")
-    return read_delimited(data, options, notes)
+    is_idx = suffix not in WORKBOOKS and IDX_MAGIC.match(data)
+    return read_idx(data) if is_idx else _tables().read_bytes(data, suffix, options, notes)
 
 
-def _read_lines(path: Path, options: Options, notes: list[str]) -> pl.DataFrame:
-    if path.is_dir():
-        raise InputError("a folder is read with one row a file: leave out lines=, or name one file in it")
-    text = plain_text(unpacked(path.read_bytes()), options.encoding, notes).decode()
-    lines = text.rstrip("\n").split("\n")[options.skip_lines :]
-    if not any(lines):
-        raise InputError("there are no lines: " + ("lower skip_lines" if options.skip_lines else "save it again"))
-    return pl.DataFrame({"text": lines})
-
-
-@contextmanager
-def as_parquet(*errors: type[BaseException]) -> Iterator[None]:
-    errors += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-    try:
-        yield
-    except errors as error:
-        raise InputError("this is cut short, damaged or not Parquet: save or download it again") from error
-
-
-def read_parquet(path: Path) -> pl.DataFrame:
-    with path.open("rb") as file, as_parquet():  # Polars would take a name as a pattern or a URL
-        table = pl.read_parquet(file)
-    if table.is_empty():
-        raise InputError("the table has no rows: save it again with its data")
-    return table
+def _tables() -> Any:
+    """Vectors need no Polars, which takes longer to load than most of them do to read."""
+    return import_module("nearkin.io.tables")

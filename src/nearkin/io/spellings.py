@@ -30,17 +30,18 @@ KINDS = {"date": _DATE, "number": _NUMBER, "truth value": "true|false"}
 
 
 @cache
-def _pattern(kind: str) -> re.Pattern[str]:
-    return re.compile(KINDS[kind], re.IGNORECASE)
+def _any_kind() -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{kind.replace(' ', '_')}>{form})" for kind, form in KINDS.items()), re.IGNORECASE)
 
 
 def kind_of(cell: str) -> str | None:
     """What a cell looks like, or None for text."""
-    return next((kind for kind in KINDS if _pattern(kind).fullmatch(cell)), None)
+    found = _any_kind().fullmatch(cell)
+    return None if found is None else str(found.lastgroup).replace("_", " ")
 
 
 def is_value(cell: str) -> bool:
-    return kind_of(cell) is not None
+    return _any_kind().fullmatch(cell) is not None
 
 
 def truth_values(cells: pl.Series) -> Readings:

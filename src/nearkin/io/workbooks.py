@@ -20,7 +20,6 @@ from nearkin.io.text import most_unpacked
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 BREAK = "\N{LINE SEPARATOR}"  # stands for a line break in a cell, so that line numbers are the sheet's rows
 MOST_CELLS = 100_000_000  # from A1 to the last row and column with a value; calamine takes 32 bytes for each
 FAR_COLUMNS = re.compile(rb'<c r="([A-Z]{2,7})\d+"[^<>/]*>')  # of cells with a value, beyond Z

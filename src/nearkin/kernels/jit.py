@@ -16,6 +16,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from nearkin.kernels.instructions import CHOSEN
@@ -27,16 +29,38 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _EDITION = hashlib.sha256(_SOURCES + CHOSEN.name.encode()).hexdigest()[:10]
 
+_uncached: list[str] = []
+
+
+class _Loading:
+    """Numba's context, for loading a kernel. Its own `refresh` imports the whole compiler, in a third of a second."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return super().load_overload(sig, _Loading(target_context))
+
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and cache it on disk if any folder is writable."""
     # Numba names the cache file after the function and checks that function's file alone. With the edition
     # in the name, a change to a helper in another file, or another instruction set, misses as it should.
     function.__qualname__ += f"_{_EDITION}"
+    dispatcher = numba.njit(**_OPTIONS)(function)
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher._cache = _QuickCache(function)  # which is all that cache=True does
     except RuntimeError:
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        _uncached.append(function.__name__)
+    return cast(F, dispatcher)
 
 
 def helper(function: F) -> F:
@@ -76,7 +100,8 @@ def aligned(shape: tuple[int, ...], dtype: type[np.generic], make: Callable[...,
 
 @cache
 def _announce() -> None:
-    logging.getLogger("nearkin").warning("nearkin is compiling its search for this processor. This happens once.")
+    outlook = "No folder can keep the result; set NUMBA_CACHE_DIR." if _uncached else "This happens once."
+    logging.getLogger("nearkin").warning("nearkin is compiling its search for this processor. %s", outlook)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -168,7 +168,7 @@ def with_columns(rows: Items, keys: Array) -> Sparse:
 def squares_between(items: Items, others: Items) -> Matrix:
     """The squared distance from each point to each of the others."""
     if not isinstance(items, Sparse):
-        return np.square(pairwise(items, others))
+        return np.square(distances := pairwise(items, others), out=distances)
     if isinstance(others, Sparse):
         dots, lengths = (items.to_scipy() @ others.to_scipy().T).toarray(), others.squared_lengths()
     else:

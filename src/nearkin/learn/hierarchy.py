@@ -117,8 +117,7 @@ class Leaves:
         if method == "ward" and self.costs.any():
             points = np.asarray(points) * (self.pulls(space) / self.masses)[:, None]
         squares = squares_between(points, points)
-        squares = np.minimum(squares, squares.T)  # they differ by rounding
-        return squares / 2 if space.on_sphere and method != "ward" else np.sqrt(squares)
+        return np.divide(squares, 2, squares) if space.on_sphere and method != "ward" else np.sqrt(squares, squares)
 
 
 def _homes(space: Space, items: Items, leaves: Items) -> Array:

@@ -17,9 +17,11 @@ def linked(distances: Matrix, masses: Array, method: str) -> Matrix:
         return np.empty((0, 4))
     unit = 2.0 ** np.frexp(distances.max())[1]  # in which no square overflows
     if method in ("complete", "single") or (masses == 1).all():
-        merges: Matrix = linkage(squareform(distances, checks=False) / unit, method)
+        upper = squareform(distances, checks=False)
+        merges: Matrix = linkage(np.divide(upper, unit, out=upper), method)
     else:
-        merges = _numbered(_chained(distances / unit, masses.astype(np.float64), method == "ward"))
+        gaps = np.minimum(distances, distances.T) / unit  # they differ by rounding
+        merges = _numbered(_chained(gaps, masses.astype(np.float64), method == "ward"))
     merges[:, 2] *= unit
     return merges
 

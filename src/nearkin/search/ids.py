@@ -13,6 +13,8 @@ from nearkin.search.results import Array, Positions
 
 def as_ids(given: Any) -> Array:
     """One id or many, as a read-only array of its own."""
+    if type(given) is int and abs(given) < 2**63:
+        given = np.int64(given)  # whose type needs no look
     ids = np.array(
         list(given) if isinstance(given, Set) else given, None if hasattr(given, "dtype") else object, ndmin=1
     )
@@ -49,7 +51,7 @@ def finder(ids: Array) -> Callable[[Array], Positions]:
     order = np.argsort(ids)
 
     def find(wanted: Array) -> Positions:
-        nearest = order[np.searchsorted(ids, wanted, sorter=order).clip(max=len(ids) - 1)]
+        nearest = order.take(ids.searchsorted(wanted, sorter=order), mode="clip")
         return np.where(ids[nearest] == wanted, nearest, -1)
 
     return find

@@ -112,7 +112,7 @@ class Flattener:
         if hasattr(value, "write_parquet"):
             if objects := [name for name, kind in value.schema.items() if kind.is_object()]:
                 raise InputError(f"Column {objects[0]!r} holds Python objects, which cannot be saved; drop it first.")
-            _with_thumbnails(value).write_parquet(buffer := io.BytesIO())
+            _with_thumbnails(value).write_parquet(buffer := io.BytesIO(), compression_level=1, statistics=False)
             return {"table": self._kept(np.frombuffer(buffer.getvalue(), np.uint8))}
         raise InputError(f"A {type(value).__name__} cannot be saved; save an index, or the model that fit returns.")
 

@@ -66,7 +66,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; nearkin has a limit and a message of its own
     if isinstance(sys.stdout, io.TextIOWrapper):  # results in a file or a pipe are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    gc.set_threshold(50_000)  # importing makes a great many objects, and no garbage
+    gc.set_threshold(500_000)  # importing makes a great many objects, and no garbage
     status = run(sys.argv[1:])
     gc.freeze()  # or they would all be searched once more on the way out
     sys.exit(status)

@@ -52,6 +52,7 @@ def spell(
 
 def _speller(path: Path, text: str | None, count: str | None, reading: Reading) -> Any:
     from nearkin.io.counts import counts_in
+    from nearkin.io.suffixes import suffix_of
     from nearkin.learn.spell.model import SpellerModel
     from nearkin.store.file import is_model_file
 
@@ -59,7 +60,7 @@ def _speller(path: Path, text: str | None, count: str | None, reading: Reading) 
         if not isinstance(model := nk.load(path), SpellerModel):
             raise InputError(f"{path} is not a speller; make one with nearkin spell COUNTS --save.")
         return model
-    is_plain = Path(path.name.lower().removesuffix(".gz")).suffix in ("", ".txt", ".log", ".md", ".dic")
+    is_plain = suffix_of(path) in ("", ".txt", ".log", ".md", ".dic")
     if is_plain and path.is_file() and not (text or count):
         data = inputs.read(path, [*(reading or ()), "lines=true"])["text"].to_list()
         with inputs.about(path):

@@ -50,6 +50,7 @@ def serve(
 
         def listen() -> None:
             gc.freeze()  # so that no collection walks through everything that start-up made
+            gc.set_threshold(50_000)  # a server lives too long to leave its garbage as long as a command may
             listener.listen(BACKLOG)
             announce(f"http://{f'[{host}]' if ':' in host else host}:{port}", service)
 

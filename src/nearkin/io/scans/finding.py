@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from nearkin.errors import InputError
-from nearkin.io.reading import PARQUET, naming
+from nearkin.io.reading import naming
+from nearkin.io.suffixes import PARQUET, suffix_of
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ""}
 
 
 def format_of(path: Path) -> str | None:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     return "Parquet" if suffix in PARQUET else ".npy" if suffix == ".npy" else "CSV" if suffix in TEXT else None
 
 

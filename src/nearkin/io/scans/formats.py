@@ -13,8 +13,9 @@ from nearkin.data import spans
 from nearkin.errors import InputError
 from nearkin.io.long_text import LongText, surveyed
 from nearkin.io.options import Options
-from nearkin.io.reading import as_parquet, naming
+from nearkin.io.reading import naming
 from nearkin.io.scans.finding import format_of
+from nearkin.io.tables import as_parquet
 from nearkin.io.vectors import mapped_npy
 from nearkin.names import listed
 

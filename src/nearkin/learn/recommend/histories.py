@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from nearkin.data import InMemory, thread_count
+from nearkin.features.sparse import spans
 from nearkin.kernels import histories as kernels
 from nearkin.kernels.jit import read_only
-from nearkin.search.results import Array, Positions, Ragged
+from nearkin.search.results import Array, Positions
 
 FAINTEST_LIKE = 0.1  # a rating under about a third of a good one is no like at all
 THREAD_EVENTS = 200_000  # that are worth waking a thread for
@@ -86,7 +87,7 @@ class Histories:
     @cached_property
     def lists(self) -> kernels.Lists:
         """With how much each event says that the user likes the item: 1 for a click or a good rating, down to 0."""
-        likes = np.ones(len(self.items), np.float32)
+        likes = np.full(len(self.items), 1, np.float32)
         if self.ratings is not None:
             likes = np.square(np.fmin(np.maximum(self.ratings, 0) / np.float32(self.good_rating), likes))
             likes *= likes >= FAINTEST_LIKE
@@ -115,15 +116,18 @@ class Histories:
     def owners(self) -> Positions:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
-    def only(self, places: Ragged) -> Histories:
+    def only(self, places: Array | slice, starts: Array) -> Histories:
         """New histories, of the events at these places."""
-        ratings, times = (None if values is None else values[places.values] for values in (self.ratings, self.times))
-        return Histories(places.starts, self.items[places.values], ratings, times, self.item_count, self.good_rating)
+        ratings, times = (None if values is None else values[places] for values in (self.ratings, self.times))
+        return Histories(starts, self.items[places], ratings, times, self.item_count, self.good_rating)
 
     def taken(self, users: Positions) -> Histories:
         """These users' histories, and an empty one for -1."""
         if len(users) == len(self) and (users == np.arange(len(users))).all():
             return self
+        if len(users) == 1 and (user := users.item()) >= 0:
+            ends = self.starts[user : user + 2]
+            return self.only(slice(*ends.tolist()), ends - ends[0])
         return self.only(
-            Ragged.ranges(self.starts[users], np.where(users < 0, 0, self.starts[users + 1] - self.starts[users]))
+            *spans(self.starts[users], np.where(users < 0, 0, self.starts[users + 1] - self.starts[users]))
         )

@@ -102,7 +102,7 @@ class RecommenderModel:
         )
         peers = blended(len(asked), (alike, self.blend.users), (visitors, self.blend.visitors))
         found = self._ranked(self._scorer, asked, peers, k, where)
-        if found.fallback.any():
+        if np.count_nonzero(found.fallback):
             log.info(
                 "Nothing liked is known for %s of %s; they get the popular items.", found.fallback.sum(), len(asked)
             )
@@ -210,18 +210,22 @@ class RecommenderModel:
     def _ranked(self, scorer: Scorer, asked: Histories, peers: Links, k: int, where: Any) -> Recommendations:
         found = scorer.best(asked, peers, self._count(k, len(asked)), self._allowed(where))
         likes = np.concatenate([[0], np.cumsum(asked.lists.weights > 0)]) if asked.ratings is not None else None
-        has_likes = np.diff(asked.starts if likes is None else likes[asked.starts]) > 0
-        return self._presented(found, ~has_likes & ~peers.weights.any(axis=1), lambda: scorer.reasons(asked, found.ids))
+        edges = asked.starts if likes is None else likes[asked.starts]
+        fallback = edges[1:] == edges[:-1]
+        if peers.weights.size:
+            fallback &= ~peers.weights.any(axis=1)
+        return self._presented(found, fallback, lambda: scorer.reasons(asked, found.ids))
 
     def _presented(self, found: Neighbours, fallback: Mask, reasons: Callable[[], Positions]) -> Recommendations:
         is_found, names = found.distances < np.inf, self.known.items.names
-        starts = np.concatenate([[0], np.cumsum(is_found.sum(axis=1))])
+        starts = np.zeros(len(is_found) + 1, np.int64)
+        np.add.accumulate(is_found.sum(axis=1), out=starts[1:])
 
         def because() -> Ragged:
             sources = reasons()[is_found]
             return Ragged(np.where(sources >= 0, names.at(sources).astype(object), None), starts)  # type: ignore[call-overload]
 
-        ids, scores = names.at(found.ids[is_found]), -found.distances[is_found].astype(np.float64)
+        ids, scores = names.at(found.ids[is_found]), np.negative(found.distances[is_found], dtype=np.float64)
         return Recommendations(Ragged(ids, starts), Ragged(scores, starts), fallback, because)
 
 

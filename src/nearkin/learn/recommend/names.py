@@ -40,9 +40,8 @@ def is_text(known: Ids) -> bool:
     return known.given is not None and known.given.dtype == object
 
 
-def like(known: Ids, given: Any) -> Array:
+def like(known: Ids, ids: Array) -> Array:
     """Ids of either kind as the kind that these are, where they can be: 7 and "7" are one id."""
-    ids = as_ids(given)
     if is_text(known) == (ids.dtype == object):
         return ids
     if is_text(known):
@@ -53,4 +52,4 @@ def like(known: Ids, given: Any) -> Array:
 
 def positions(known: Ids, given: Any) -> Positions:
     """Where each id is, or -1."""
-    return known.find(like(known, given))
+    return known.find(like(known, as_ids(given)))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from nearkin.data import InMemory, shares
 from nearkin.kernels import recommending
 from nearkin.kernels.answers import Answers
-from nearkin.kernels.histories import Tally, link_items
+from nearkin.kernels.histories import Lists, Tally, link_items
 from nearkin.kernels.jit import read_only
 from nearkin.kernels.recommending import Links
 from nearkin.learn.recommend.histories import Histories, even_parts
@@ -38,6 +38,7 @@ class Blend:
     popularity: float = 0.05
 
 
+@lru_cache(8)
 def no_links(owners: int) -> Links:
     return links_of(np.empty((owners, 0)), np.empty((owners, 0)))
 
@@ -125,17 +126,22 @@ class Scorer:
 
     def best(self, asked: Histories, peers: Links, k: int, allowed: Mask | None) -> Neighbours:
         """With minus their scores for distances, and infinity in any place that no item fills."""
-        found, own = Neighbours.blank(len(asked), k), asked.lists
-        shared = self.histories.lists, PEER_EVENTS, self.prior, self._by_prior
+        own, shared = asked.lists, (self.histories.lists, PEER_EVENTS, self.prior, self._by_prior)
+
+        def answered(part: Lists, their_peers: Links) -> tuple[Array, Array]:
+            answers, tally = Answers.of(len(their_peers.members), k, allowed), Tally.of(len(self.prior))
+            recommending.recommend(part, self.recency, self.links, their_peers, *shared, tally, answers)
+            return answers.positions, answers.distances
+
+        if len(asked) == 1:  # sharing it out would take longer than the scoring
+            return Neighbours(*answered(own, peers))
+        found = Neighbours.blank(len(asked), k)
 
         def fill(span: slice) -> None:
-            part, answers = (
-                own._replace(starts=own.starts[span.start :]),
-                Answers.of(span.stop - span.start, k, allowed),
+            their_peers = Links(peers.members[span], peers.weights[span])
+            found.ids[span], found.distances[span] = answered(
+                own._replace(starts=own.starts[span.start :]), their_peers
             )
-            their_peers, tally = Links(peers.members[span], peers.weights[span]), Tally.of(len(self.prior))
-            recommending.recommend(part, self.recency, self.links, their_peers, *shared, tally, answers)
-            found.ids[span], found.distances[span] = answers.positions, answers.distances
 
         _in_batches(asked, "Recommending").map(fill).collect()
         return found
