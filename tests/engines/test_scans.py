@@ -10,7 +10,7 @@ import pytest
 import nearkin as nk
 from nearkin.data import spark as spark_engine
 from nearkin.data import thread_count
-from nearkin.io.writing import write_blocks
+from nearkin.io import write_table
 from tests import hard_data, reference
 
 ROWS = np.random.default_rng(0).normal(size=(1_500, 4)).astype(np.float32)
@@ -253,7 +253,7 @@ def test_folders_names_are_cells(tmp_path, suffix, spark):
     rows = tmp_path / "rows"
     for place in (rows / "zip=00501", tmp_path / "elsewhere"):
         place.mkdir(parents=True)
-        write_blocks([pl.DataFrame({"x": [len(place.parts) / 2, 0.5]})], place / f"part.{suffix}")
+        write_table(pl.DataFrame({"x": [len(place.parts) / 2, 0.5]}), place / f"part.{suffix}")
     (rows / "zip=90210").symlink_to(tmp_path / "elsewhere")
     for session in (None, spark):
         assert nk.scan(rows, spark=session).collect()["zip"].to_list() == ["00501", "00501", "90210", "90210"]

@@ -22,8 +22,13 @@ NUMBER = r"^[-+](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 being_written: ContextVar[Path | None] = ContextVar("nearkin_output", default=None)  # which no block may be read from
 
 
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write CSV, TSV or Parquet, by the suffix of `path` (CSV if it has none). A failure changes nothing."""
+    write_blocks([table], path)
+
+
 def write_blocks(tables: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> int:
-    """Write CSV, TSV or Parquet, by the suffix (CSV if none), and count the rows. A failure changes nothing."""
+    """`write_table`, for a table that comes in one or more blocks. Return its count of rows."""
     suffix = Path(path).suffix.lower()
     if suffix not in (*SEPARATORS, ".parquet", ".pq"):
         raise InputError(f"{path}: writing {suffix} is not supported: end the name in .csv, .tsv or .parquet")
