@@ -236,3 +236,13 @@ def test_movielens(datasets):
     train = ratings.join(test, ["userId", "movieId"], "anti")
     errors = nk.Recommender().fit(train).predict(test["userId"], test["movieId"]) - test["rating"].to_numpy()
     assert np.sqrt(np.mean(errors**2)) < 0.87
+
+
+def test_another_users_new_event_changes_no_history_in_the_batch():
+    random = np.random.default_rng(0)
+    fitted = nk.Recommender().fit(
+        {"user": random.integers(500, size=20_000), "item": random.integers(400, size=20_000)}
+    )
+    grown = fitted.with_rows({"user": 1, "item": 5})
+    alone = [fitted.recommend(0).ids[0].tolist(), grown.recommend(1).ids[0].tolist()]
+    assert grown.recommend([0, 1]).ids.tolist() == alone

@@ -189,7 +189,7 @@ def test_rows_that_come_together_share_a_call_and_a_bad_one_fails_alone():
         return [sum(row) for row in rows]
 
     async def asked(rows):
-        return await asyncio.gather(*map(Batcher(predict).prediction, rows), return_exceptions=True)
+        return await asyncio.gather(*map(Batcher(predict).prediction, rows, [9] * len(rows)), return_exceptions=True)
 
     assert (asyncio.run(asked([[1], [2], [3]])), calls) == ([1, 2, 3], [3])
     first, bad, last = asyncio.run(asked([[1], [-1], [3]]))
@@ -265,7 +265,7 @@ def test_schemathesis_finds_no_server_error(serving, files, tmp_path):
             check()
 
 
-def test_only_work_that_was_brief_the_last_time_stays_on_the_event_loop():
+def test_only_work_that_should_be_brief_stays_on_the_event_loop():
     def work(seconds):
         end = time.thread_time() + seconds
         while time.thread_time() < end:
@@ -273,6 +273,7 @@ def test_only_work_that_was_brief_the_last_time_stays_on_the_event_loop():
         return threading.current_thread() is threading.main_thread()
 
     async def places(pace):
-        return [await pace.run(partial(work, seconds)) for seconds in (0, 0, 2 * BRIEF, 0, 0)]
+        requests = [(0, 20), (0, 20), (2 * BRIEF, 20), (0, 20), (BRIEF / 10, 20), (0, 2_000)]
+        return [await pace.run(partial(work, seconds), length) for seconds, length in requests]
 
-    assert asyncio.run(places(Pace())) == [False, True, True, False, True]
+    assert asyncio.run(places(Pace())) == [False, True, True, False, True, False]

@@ -18,30 +18,32 @@ Result = TypeVar("Result")
 
 
 class Pace:
-    """Does one kind of work: on the event loop if the last was brief, and else on a thread."""
+    """Does one kind of work: on the event loop if, going by the last, it will be brief; else on a thread."""
 
     def __init__(self) -> None:
-        self._seconds, self._rows = float("inf"), 1
+        self._seconds, self._length, self._rows = float("inf"), 1, 1
 
-    async def run(self, work: Callable[[], Result], rows: int = 1) -> Result:
+    async def run(self, work: Callable[[], Result], length: int, rows: int = 1) -> Result:
+        """`length` is the bytes of the longest request."""
+
         def timed() -> Result:
             began, result = time.thread_time(), work()
-            self._seconds, self._rows = time.thread_time() - began, rows
+            self._seconds, self._length, self._rows = time.thread_time() - began, length, rows
             return result
 
-        is_brief = self._seconds * max(1, rows / self._rows / 8) < BRIEF  # most of the cost is fixed
-        return timed() if is_brief else await asyncio.to_thread(timed)
+        growth = max(1, length / self._length) * max(1, rows / self._rows / 8)  # most of a batch's cost is fixed
+        return timed() if self._seconds * growth < BRIEF else await asyncio.to_thread(timed)
 
 
 class Batcher:
     def __init__(self, predict: Predict) -> None:
         self._predict, self._pace = predict, Pace()
-        self._waiting: list[tuple[Any, asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[Any, int, asyncio.Future[Any]]] = []
         self._worker: asyncio.Task[None] | None = None
 
-    def prediction(self, row: Any) -> asyncio.Future[Any]:
+    def prediction(self, row: Any, length: int) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
-        self._waiting.append((row, future := loop.create_future()))
+        self._waiting.append((row, length, future := loop.create_future()))
         if self._worker is None:
             self._worker = loop.create_task(self._work())
         return future
@@ -51,8 +53,9 @@ class Batcher:
             while self._waiting:
                 await self._gather()
                 batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
-                outcomes = await self._pace.run(partial(self._by_shape, [row for row, _ in batch]), len(batch))
-                for (_, future), outcome in zip(batch, outcomes, strict=True):
+                rows, lengths, futures = zip(*batch, strict=True)
+                outcomes = await self._pace.run(partial(self._by_shape, rows), max(lengths), len(rows))
+                for future, outcome in zip(futures, outcomes, strict=True):
                     if not future.done():
                         (future.set_exception if isinstance(outcome, Refusal) else future.set_result)(outcome)
                 await asyncio.sleep(0)  # the replies go out before the next batch
@@ -67,7 +70,7 @@ class Batcher:
             await asyncio.sleep(0)
             await asyncio.sleep(0)
 
-    def _by_shape(self, rows: list[Any]) -> list[Any]:
+    def _by_shape(self, rows: Sequence[Any]) -> list[Any]:
         outcomes = [None] * len(rows)
         groups: dict[Hashable, list[int]] = defaultdict(list)
         for place, row in enumerate(rows):

@@ -15,7 +15,6 @@ from nearkin.apps.server.metrics import Metrics
 from nearkin.apps.server.refusal import Refusal
 from nearkin.apps.server.service import Service
 
-SMALL_BODY = 32_768  # a larger row may be a book or a picture, and is not worked on in the event loop
 JSON = (b"content-type", b"application/json")
 NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
@@ -47,7 +46,7 @@ class Front:
             self.guard.check(scope["path"], headers)
             body = await _body(receive, headers, MOST_BYTES * (2 if route == "feedback" else 1))  # it holds a ticket
             if route in QUESTIONS and scope["method"] == "POST" and (asked := _well_formed(route, body)):
-                reply = as_json(await self.service.answer(name, route, asked, len(body) < SMALL_BODY))
+                reply = as_json(await self.service.answer(name, route, asked, len(body)))
                 status, own = 200, [JSON, NO_SNIFFING, (b"content-length", b"%d" % len(reply))]
                 await send({"type": "http.response.start", "status": 200, "headers": own})
                 await send({"type": "http.response.body", "body": reply})

@@ -9,7 +9,7 @@ MOST_ROWS = MOST_K = 1_000
 MOST_RESULTS = 100_000  # rows times k
 MOST_SUGGESTIONS = 20
 LONGEST_LABEL = 1_000
-LIGHT_K = LIGHT_LETTERS = 100  # a request for one row that is within these takes about as long as the last such did
+LIGHT_K = 100  # up to here, k hardly changes how long one row takes
 
 Whole = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 Real = Annotated[float, Field(ge=-1e100, le=1e100)]  # so that no sum of squares overflows
@@ -116,7 +116,7 @@ class Spell(Message):
 
     @property
     def is_light(self) -> bool:
-        return len(self.texts) == self.n == 1 and len(self.texts[0]) <= LIGHT_LETTERS
+        return len(self.texts) == self.n == 1
 
 
 Question = Predict | Ranking | Spell

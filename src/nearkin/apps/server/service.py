@@ -17,6 +17,8 @@ from nearkin.apps.server.store import Store
 from nearkin.apps.server.writer import Proposal, Writer
 from nearkin.names import listed
 
+SMALL_BODY = 32_768  # a larger row may be a book or a picture, and is not worked on in the event loop
+
 
 class Service:
     def __init__(self, store: Store, models: Sequence[Served]) -> None:
@@ -38,14 +40,15 @@ class Service:
             raise Refusal(409, "name", f"{name!r} {what}; it takes {', '.join(served.routes)}.")
         return served
 
-    async def answer(self, name: str, route: str, asked: messages.Question, is_small: bool = False) -> Reply:
+    async def answer(self, name: str, route: str, asked: messages.Question, length: int = SMALL_BODY) -> Reply:
+        """`length` is the bytes of the request."""
         served = self.served(name, route)
         work = partial(REPLIES[route], served, asked)
-        if not (is_small and asked.is_light):
+        if length >= SMALL_BODY or not asked.is_light:
             return await asyncio.to_thread(work)
         if not isinstance(asked, messages.Predict):
-            return await self._paces[name, route].run(work)
-        prediction = await self._batchers[name].prediction(row := asked.rows[0])
+            return await self._paces[name, route].run(work, length)
+        prediction = await self._batchers[name].prediction(row := asked.rows[0], length)
         return {"predictions": [prediction], "tickets": [served.tickets.issued({"row": row})] if asked.tickets else []}
 
     async def feedback(self, name: str, given: messages.Feedback) -> Receipt:

@@ -55,4 +55,5 @@ def histories_of(ids: Array, known: Knowledge, waiting: Events | None) -> tuple[
 
     users, items = both(old.owners(), new.numbers("asker")), both(old.items, numbers)
     ratings, times = both(old.ratings, new.numbers("rating")), both(old.times, new.numbers("time"))
+    times = np.zeros(len(users)) if times is None else times  # or every history would be shuffled anew
     return selves, Histories.of(users, items, ratings, times, (len(ids), old.item_count), old.good_rating)
