@@ -3,13 +3,15 @@
 Between stages a value travels as a *parcel*: a row that holds its pickle, a group and its place in that group.
 """
 
+import gc
 import os
 import pickle
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
@@ -34,6 +36,7 @@ DIGEST = "nearkin_digest"  # a column of the rows' hashes, which a fold adds up
 CHANGED = "The rows have changed since the model was made of them; make it again."
 
 _pickled: Callable[[Any], bytes] = dumps
+_SPARKS_OWN = re.compile(r"pyspark\.zip|py4j-[^/]*\.zip|spark-core[^/]*\.jar")
 _PARCELS = "group long, place long, digest long, value binary"
 
 
@@ -155,8 +158,21 @@ def _as_task(work: Callable[[Batches], Batches]) -> Callable[[Batches], Batches]
         os.environ.setdefault("POLARS_MAX_THREADS", str(cores))
         with threads(cores):
             yield from pickle.loads(pickled)(batches)
+        _spare_the_next_task(len(sys.modules))
 
     return task
+
+
+@cache
+def _spare_the_next_task(modules: int) -> None:
+    """Between tasks a worker lists Spark's archives again and collects garbage, for longer than a light pass takes.
+
+    So after any import, forget the archives' importers, which are made again if needed, and freeze what was loaded.
+    """
+    for path in list(filter(_SPARKS_OWN.search, sys.path_importer_cache)):
+        del sys.path_importer_cache[path]
+    gc.collect()
+    gc.freeze()
 
 
 def _shipped(frame: Any, work: Callable[[Batches], Iterable[Parcel]]) -> Any:
