@@ -21,7 +21,7 @@ from nearkin.features.cells import (
     refuse,
 )
 from nearkin.features.places import is_off_the_globe, on_sphere
-from nearkin.features.sparse import Array, Sparse
+from nearkin.features.sparse import Array, Sparse, starts_of
 from nearkin.features.vectors import Matrix, as_matrix
 from nearkin.kernels.codes import GAP
 from nearkin.names import listed
@@ -145,7 +145,7 @@ class CategoryColumn:
         if self.numbered:
             return np.where((spelled == "").to_numpy()[places], self.gap, codes)[:, None]
         known = codes[codes >= 0]
-        return Sparse(np.ones(len(known)), known, np.append(0, np.cumsum(codes >= 0)), self.width)
+        return Sparse(np.ones(len(known)), known, starts_of(codes >= 0), self.width)
 
     @cached_property
     def _numbering(self) -> pl.Enum:

@@ -60,7 +60,7 @@ class Sparse:
             return Sparse(
                 self.values[inside], self.columns[inside], self.starts[first : stop + 1] - inside.start, self.width
             )
-        places, starts = spans(self.starts[:-1][rows], np.diff(self.starts)[rows])
+        places, starts = runs(self.starts[:-1][rows], np.diff(self.starts)[rows])
         return Sparse(self.values[places], self.columns[places], starts, self.width)
 
     @property
@@ -109,9 +109,16 @@ class Sparse:
             raise not_finite(what, int(wrong.argmax()), row.columns[place], row.values[place])
 
 
-def spans(firsts: Array, sizes: Array) -> tuple[Array, Array]:
+def starts_of(sizes: Array) -> Array:
+    """Where each of some runs starts if they are laid end to end, and then where the last ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, dtype=np.int64, out=starts[1:])
+    return starts
+
+
+def runs(firsts: Array, sizes: Array) -> tuple[Array, Array]:
     """Runs of whole numbers laid end to end, and where each starts."""
-    starts = np.concatenate([[0], np.cumsum(sizes)])
+    starts = starts_of(sizes)
     return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes), starts
 
 

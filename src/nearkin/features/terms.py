@@ -12,7 +12,7 @@ from scipy.sparse import csc_array, csr_array, vstack
 
 from nearkin.data import InMemory, shares
 from nearkin.features.cells import levels, lowered
-from nearkin.features.sparse import MOST_COLUMNS, Array, Sparse
+from nearkin.features.sparse import MOST_COLUMNS, Array, Sparse, starts_of
 
 GRAMS = (3, 4, 5)
 PRIOR_ROWS = 20  # a term's classes are believed once it is in about this many rows
@@ -118,7 +118,7 @@ class TermsColumn:
         if self.new_weight:
             return vectors
         is_empty = np.diff(vectors.starts) == 0
-        at, starts = vectors.starts[:-1][is_empty], vectors.starts + np.append(0, np.cumsum(is_empty))
+        at, starts = vectors.starts[:-1][is_empty], vectors.starts + starts_of(is_empty)
         return replace(
             vectors,
             values=np.insert(vectors.values, at, 1),

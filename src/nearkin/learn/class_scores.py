@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.errors import InputError
 from nearkin.features.encoding import AsTheyAre, Encoder
 from nearkin.features.items import Items
-from nearkin.features.sparse import Array, Sparse
+from nearkin.features.sparse import Array, Sparse, starts_of
 from nearkin.learn.explanation import Shares
 
 MOST_SHARES = 10
@@ -63,7 +63,7 @@ def narrowed(rows: Items, keys: Array) -> Any:
         if keys[-1] >= len(keys):
             places = np.searchsorted(keys, places).astype(np.int32)
         if not (known := keys.take(places, mode="clip") == rows.columns).all():
-            values, places, starts = values[known], places[known], np.append(0, np.cumsum(known))[starts]
+            values, places, starts = values[known], places[known], starts_of(known)[starts]
     return csr_array((values, places, starts.astype(np.int32) if rows.size < 2**31 else starts), (len(rows), len(keys)))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.data import InMemory, spans, thread_count, threads
 from nearkin.errors import InputError
 from nearkin.features.items import Items
-from nearkin.features.sparse import Array, Sparse
+from nearkin.features.sparse import Array, Sparse, starts_of
 from nearkin.learn.class_scores import keys_of, narrowed
 from nearkin.learn.svm_machines import Kernel, Planes, Points, Supports
 
@@ -66,7 +66,7 @@ def kernel_for(rows: Items, name: str, gamma: float | None, degree: int, coef0: 
 def duels(kernel: Kernel, rows: Items, classes: Array, weights: Array, cost: float) -> Supports:
     """Train each class against each other one."""
     order, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
-    points, starts = kernel.points(rows[order]), np.append(0, np.cumsum(sizes))
+    points, starts = kernel.points(rows[order]), starts_of(sizes)
     solve = _at_once if len(sizes) > 2 and len(rows) <= FEW_ROWS * len(sizes) ** 0.5 else _pair_by_pair
     coefficients, biases = solve(kernel, points, sizes, weights[order], cost)
     kept = np.flatnonzero(coefficients.any(axis=1))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.data import InMemory, shares
+from nearkin.features.sparse import starts_of
 from nearkin.features.vectors import Matrix, unit_rows
 from nearkin.kernels.answers import Answers
 from nearkin.search.filtered import Filter
@@ -132,6 +133,6 @@ class Probed:
         visited = np.unique(clusters[clusters >= 0])
         members = self.partition.members.taken(visited)
         passing, sizes = np.zeros((2, len(self.partition.centres) + 1))
-        passing[visited] = np.diff(np.concatenate([[0], np.cumsum(allowed[members.values])])[members.starts])
+        passing[visited] = np.diff(starts_of(allowed[members.values])[members.starts])
         sizes[visited] = np.diff(members.starts)
         return passing[clusters].sum(axis=1) / np.maximum(sizes[clusters].sum(axis=1), 1)  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.features.sparse import spans
+from nearkin.features.sparse import runs, starts_of
 
 Array = NDArray[Any]
 Mask = NDArray[np.bool_]
@@ -67,11 +67,11 @@ class Ragged:
     def grouped(groups: Array, count: int) -> "Ragged":
         """For each of `count` groups, the places in `groups` that name it."""
         order = np.argsort(groups.astype(np.uint16) if count <= 2**16 else groups, kind="stable")
-        return Ragged(order, np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=count))]))
+        return Ragged(order, starts_of(np.bincount(groups, minlength=count)))
 
     @staticmethod
     def ranges(firsts: Array, sizes: Array) -> "Ragged":
-        return Ragged(*spans(firsts, sizes))
+        return Ragged(*runs(firsts, sizes))
 
     def taken(self, items: Array) -> "Ragged":
         places = Ragged.ranges(self.starts[items], self.starts[items + 1] - self.starts[items])
@@ -108,7 +108,7 @@ class Matches:
 
     @staticmethod
     def of(ids: Array, distances: Array, sizes: Array) -> "Matches":
-        starts = np.concatenate([[0], np.cumsum(sizes)])
+        starts = starts_of(sizes)
         return Matches(Ragged(ids, starts), Ragged(distances, starts))
 
     def as_matches(self) -> "Matches":
@@ -152,7 +152,7 @@ class Pairs:
         keys = keys[order]
         if (repeats := keys[1:] == keys[:-1]).any():
             tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
-            order[tied] = order[tied][np.lexsort((self.positions[order[tied]], keys[tied]))]
+            order[tied] = order[tied][np.lexsort((self.positions[order[tied]], starts_of(~repeats)[tied]))]
         return order
 
     def in_order(self, query_count: int) -> Matches:

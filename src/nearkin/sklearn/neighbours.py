@@ -9,6 +9,7 @@ from sklearn import neighbors
 from nearkin.data import spans
 from nearkin.errors import InputError
 from nearkin.features.items import as_objects
+from nearkin.features.sparse import starts_of
 from nearkin.search.results import Array, Ragged
 from nearkin.sklearn.manners import working_on
 from nearkin.sklearn.searching import Searching
@@ -93,7 +94,7 @@ class NearestNeighbors(Searching, neighbors.NearestNeighbors):  # type: ignore[m
         if X is None:
             is_other = positions != np.repeat(np.arange(len(found.ids)), np.diff(starts))
             positions, distances = positions[is_other], distances[is_other]
-            starts = np.concatenate([[0], np.cumsum(is_other)])[starts]
+            starts = starts_of(is_other)[starts]
         ids = _nested(Ragged(positions, starts))
         return (_nested(Ragged(distances, starts)), ids) if return_distance else ids
 

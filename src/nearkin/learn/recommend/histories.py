@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.data import InMemory, thread_count
-from nearkin.features.sparse import spans
+from nearkin.features.sparse import runs, starts_of
 from nearkin.kernels import histories as kernels
 from nearkin.kernels.jit import read_only
 from nearkin.search.results import Array, Positions
@@ -27,10 +27,6 @@ def even_parts(starts: Array, count: int) -> list[slice]:
 
 def _thread_parts(starts: Array) -> InMemory[slice]:
     return InMemory(even_parts(starts, min(thread_count(), int(starts[-1]) // THREAD_EVENTS + 1)))
-
-
-def _starts(sizes: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +49,7 @@ class Histories:
         shape: tuple[int, int],
         good_rating: float | None = None,
     ) -> Histories:
-        starts, events = _starts(np.bincount(users, minlength=shape[0])), np.empty(len(users), kernels.EVENT)
+        starts, events = starts_of(np.bincount(users, minlength=shape[0])), np.empty(len(users), kernels.EVENT)
         askers, chosen, amounts, moments = [
             read_only(np.ascontiguousarray(() if values is None else values, kind))
             for values, kind in ((users, np.int32), (items, np.int32), (ratings, np.float32), (times, np.float64))
@@ -76,7 +72,7 @@ class Histories:
         if good_rating is None:
             some = np.zeros(0) if kept is None else kept[:: len(kept) // 100_000 + 1]
             good_rating = float(np.median(some[some > 0])) if (some > 0).any() else 1.0
-        return Histories(_starts(sizes), field("item", items), kept, field("time", times), shape[1], good_rating)
+        return Histories(starts_of(sizes), field("item", items), kept, field("time", times), shape[1], good_rating)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -87,7 +83,7 @@ class Histories:
     @cached_property
     def lists(self) -> kernels.Lists:
         """With how much each event says that the user likes the item: 1 for a click or a good rating, down to 0."""
-        likes = np.full(len(self.items), 1, np.float32)
+        likes = np.ones(len(self.items), np.float32)
         if self.ratings is not None:
             likes = np.square(np.fmin(np.maximum(self.ratings, 0) / np.float32(self.good_rating), likes))
             likes *= likes >= FAINTEST_LIKE
@@ -97,7 +93,7 @@ class Histories:
     def by_item(self) -> tuple[Array, Array]:
         """Where each item's events begin in a list of them all, and that list: each one's user and place."""
         starts, listed = (
-            _starts(np.bincount(self.items, minlength=self.item_count)),
+            starts_of(np.bincount(self.items, minlength=self.item_count)),
             np.empty((len(self.items), 2), np.int32),
         )
         lists = self.lists
@@ -128,6 +124,4 @@ class Histories:
         if len(users) == 1 and (user := users.item()) >= 0:
             ends = self.starts[user : user + 2]
             return self.only(slice(*ends.tolist()), ends - ends[0])
-        return self.only(
-            *spans(self.starts[users], np.where(users < 0, 0, self.starts[users + 1] - self.starts[users]))
-        )
+        return self.only(*runs(self.starts[users], np.where(users < 0, 0, self.starts[users + 1] - self.starts[users])))

@@ -15,6 +15,7 @@ from nearkin.data.collection import Part, is_large
 from nearkin.errors import InputError, whole_number
 from nearkin.features.events import EventColumns, Events, id_column
 from nearkin.features.rows import as_collection
+from nearkin.features.sparse import starts_of
 from nearkin.features.tables import as_table
 from nearkin.io.writing import ranked_table
 from nearkin.kernels.recommending import Links
@@ -209,7 +210,7 @@ class RecommenderModel:
 
     def _ranked(self, scorer: Scorer, asked: Histories, peers: Links, k: int, where: Any) -> Recommendations:
         found = scorer.best(asked, peers, self._count(k, len(asked)), self._allowed(where))
-        likes = np.concatenate([[0], np.cumsum(asked.lists.weights > 0)]) if asked.ratings is not None else None
+        likes = starts_of(asked.lists.weights > 0) if asked.ratings is not None else None
         edges = asked.starts if likes is None else likes[asked.starts]
         fallback = edges[1:] == edges[:-1]
         if peers.weights.size:
@@ -218,8 +219,7 @@ class RecommenderModel:
 
     def _presented(self, found: Neighbours, fallback: Mask, reasons: Callable[[], Positions]) -> Recommendations:
         is_found, names = found.distances < np.inf, self.known.items.names
-        starts = np.zeros(len(is_found) + 1, np.int64)
-        np.add.accumulate(is_found.sum(axis=1), out=starts[1:])
+        starts = starts_of(is_found.sum(axis=1))
 
         def because() -> Ragged:
             sources = reasons()[is_found]

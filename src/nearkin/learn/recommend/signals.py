@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from nearkin.data import InMemory, shares
+from nearkin.features.sparse import starts_of
 from nearkin.kernels import recommending
 from nearkin.kernels.answers import Answers
 from nearkin.kernels.histories import Lists, Tally, link_items
@@ -73,7 +74,7 @@ def item_links(histories: Histories, count: int, shrinkage: float) -> tuple[Arra
             lists, starts, listed, span.start, closeness, MOST_EVENTS, damping, tally, members[span], weights[span]
         )
 
-    work = np.concatenate([[0], np.cumsum(np.minimum(np.diff(starts), MOST_EVENTS) + 10)])
+    work = starts_of(np.minimum(np.diff(starts), MOST_EVENTS) + 10)
     InMemory(even_parts(work, min(int(work[-1]) // 20_000 + 1, 64)), "Linking items").map(fill).collect()
     return members, weights
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from nearkin.evaluation.ranking import ndcg
-from nearkin.features.sparse import spans
+from nearkin.features.sparse import runs
 from nearkin.learn.recommend import signals
 from nearkin.learn.recommend.knowledge import Knowledge
 from nearkin.learn.recommend.signals import Blend, blended
@@ -33,12 +33,12 @@ def tuned(known: Knowledge, blend: Blend, recency: float, free: list[str], shrin
         return blend, recency
     kept = sizes.copy()
     kept[users] -= np.minimum(sizes[users] // 2, HELD_OUT)
-    past = whole.only(*spans(whole.starts[:-1], kept))
+    past = whole.only(*runs(whole.starts[:-1], kept))
     known = replace(known, histories=past, together=signals.item_links(past, known.together[0].shape[1], shrinkage))
     askers = np.concatenate([users, users[::3]])
     recalled = np.concatenate([kept[users], np.minimum(kept[users[::3]], 1 + np.arange(len(users[::3])) % 3)])
-    asked = past.only(*spans(past.starts[askers + 1] - recalled, recalled))
-    latest = whole.only(*spans(whole.starts[askers] + kept[askers], (sizes - kept)[askers]))
+    asked = past.only(*runs(past.starts[askers + 1] - recalled, recalled))
+    latest = whole.only(*runs(whole.starts[askers] + kept[askers], (sizes - kept)[askers]))
     wanted = Ragged(np.where(latest.lists.weights > 0.5, latest.items, -1), latest.starts)
     visitors = known.like_visitors(known.users.names.at(askers))
     peers_at = cache(lambda recency: signals.like_users(past, asked, askers, signals.recency_weights(recency)))
